@@ -11,11 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/trellis-hmm/trellis/internal/files"
 	"github.com/trellis-hmm/trellis/internal/spill"
 )
 
@@ -95,24 +94,13 @@ func arrived(in *bufio.Reader) ([]byte, error) {
 	return in.Peek(in.Buffered())
 }
 
-// unpack returns nil for a file that is not compressed.
-func unpack(in io.Reader, start []byte) (io.Reader, error) {
-	switch {
-	case bytes.HasPrefix(start, []byte("\x1f")):
-		return gzip.NewReader(in)
-	case bytes.HasPrefix(start, []byte("\x28\xb5\x2f\xfd")):
-		return zstd.NewReader(in, zstd.WithDecoderConcurrency(1))
-	}
-	return nil, nil
-}
-
 func (s *source) openFormat(o Options) error {
 	in := bufio.NewReader(s.file)
 	start, err := arrived(in)
 	if err != nil {
 		return err
 	}
-	unpacked, err := unpack(in, start)
+	unpacked, err := files.Decompress(in, start)
 	if err == nil && unpacked != nil {
 		in = bufio.NewReader(unpacked)
 		start, err = arrived(in)

@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -13,9 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-
+	"github.com/trellis-hmm/trellis/internal/files"
 	"github.com/trellis-hmm/trellis/internal/parallel"
 )
 
@@ -67,7 +64,7 @@ func Formats() []string { return slices.Sorted(maps.Keys(writers)) }
 
 // Write writes a table. The formats in text write each lot of rows as soon as it is ready. Without
 // any rows it writes nothing.
-func Write(w io.Writer, l Layout, lots iter.Seq[Rows]) (err error) {
+func Write(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
 	ending := strings.TrimPrefix(extension(l.Path), ".")
 	write := writers[cmp.Or(l.Format, map[string]string{"ndjson": "jsonl", "pq": "parquet", "bg": "bedgraph"}[ending], ending)]
 	if write == nil && l.Format != "" {
@@ -75,18 +72,7 @@ func Write(w io.Writer, l Layout, lots iter.Seq[Rows]) (err error) {
 	} else if write == nil {
 		write = writers["csv"]
 	}
-	var packed io.WriteCloser
-	switch path := strings.ToLower(l.Path); {
-	case strings.HasSuffix(path, ".gz"):
-		packed = gzip.NewWriter(w)
-	case strings.HasSuffix(path, ".zst"):
-		if packed, err = zstd.NewWriter(w); err != nil {
-			return err
-		}
-	default:
-		return write(w, l, lots)
-	}
-	return errors.Join(write(packed, l, lots), packed.Close())
+	return files.Compress(w, l.Path, func(w io.Writer) error { return write(w, l, lots) })
 }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}

@@ -42,6 +42,7 @@ func run() int {
 			if err := c.ValidateFlagGroups(); err != nil {
 				return err
 			}
+			s.given = c.Flags().Changed
 			return s.begin()
 		},
 	}

@@ -5,34 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"os"
-	"slices"
 
 	"github.com/trellis-hmm/trellis/dataset"
 )
-
-// spare refuses to write over a file that is being read.
-func (s *settings) spare(inputs ...string) error {
-	out, err := os.Stat(s.output)
-	for _, path := range slices.Concat(inputs, s.moreData, []string{s.reading.Lengths}) {
-		in, inErr := os.Stat(path)
-		if path == "-" {
-			in, inErr = os.Stdin.Stat()
-		}
-		if err == nil && inErr == nil && out.Mode().IsRegular() && os.SameFile(in, out) {
-			return errors.New(s.output + " is being read, so the result cannot go there; choose another name for -o")
-		}
-	}
-	return nil
-}
-
-// write sends a result to -o, or else to standard output.
-func (s *settings) write(fill func(io.Writer) error) error {
-	if s.output == "" || s.output == "-" {
-		return fill(os.Stdout)
-	}
-	return dataset.Replace(s.output, fill)
-}
 
 // writeText is write for a result that comes in small pieces. A failed write shows when they are flushed.
 func (s *settings) writeText(fill func(*bufio.Writer) error) error {
@@ -63,7 +38,7 @@ func (s *settings) writeTable(echoed, columns []string, produce func(emit) error
 			layout.Abandoned = s.source.ctx.Err
 		}
 	}
-	return s.write(func(w io.Writer) error {
+	return s.writeRaw(func(w io.Writer) error {
 		produced := make(chan error, 1)
 		err := dataset.Write(w, layout, func(yield func(dataset.Rows) bool) {
 			produced <- produce(func(rows dataset.Rows) error {

@@ -28,7 +28,8 @@ type settings struct {
 	moreData []string // the DATA after the first
 	source   *input   // once it is open
 
-	begun bool // the command line was understood
+	given func(flag string) bool // whether the command line has it, even if empty
+	begun bool                   // the command line was understood
 }
 
 func (s *settings) begin() error {
