@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 )
 
@@ -56,7 +57,7 @@ func (b *blocks) next(size int, whole func([]byte) int) (piece []byte, line int,
 		case b.err != nil:
 			return nil, b.line, b.err
 		case len(b.rest) >= MaxLine:
-			return nil, b.line, &LineError{Line: b.line, Reason: fmt.Sprintf("goes on for %d MB, which is the limit; is a quote left open?", MaxLine>>20)}
+			return nil, b.line, &LineError{Line: b.line, Reason: fmt.Sprintf("goes on for %d MB, which is the limit; is a quote left open? If quotes are plain text, give --quotes none", MaxLine>>20)}
 		}
 	}
 }
@@ -73,6 +74,13 @@ func (b *blocks) peek(wait bool, whole func([]byte) int) []byte {
 		return b.rest
 	}
 	return b.rest[:whole(b.rest)]
+}
+
+// peekUntil reads on until the whole lines so far are enough, or there can be no more.
+func (b *blocks) peekUntil(enough func(lines []byte) bool) {
+	for !enough(b.peek(false, wholeLines)) && b.err == nil && len(b.rest) < MaxLine {
+		b.fill(max(firstPiece, 2*len(b.rest)))
+	}
 }
 
 // unread puts back the end of the last piece, which begins at that line.
@@ -102,3 +110,21 @@ func (b *blocks) each(size int, whole func([]byte) int, work func(piece []byte, 
 
 // done is work that was done already.
 func done(chunk *Chunk) func() *Chunk { return func() *Chunk { return chunk } }
+
+// amended adds a last step to the work on each chunk that has rows.
+func amended(work iter.Seq[func() *Chunk], amend func(*Chunk)) iter.Seq[func() *Chunk] {
+	return func(yield func(func() *Chunk) bool) {
+		for parse := range work {
+			both := func() *Chunk {
+				chunk := parse()
+				if chunk.hasRows() {
+					amend(chunk)
+				}
+				return chunk
+			}
+			if !yield(both) {
+				return
+			}
+		}
+	}
+}

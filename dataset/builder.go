@@ -94,7 +94,7 @@ func (b *builder) number(i int, cell []byte) (reason string) {
 	if slices.Contains(b.Missing, view(cell)) {
 		return b.value(i, math.NaN())
 	}
-	return reason
+	return b.amount(i, view(cell), reason)
 }
 
 func (b *builder) value(i int, x float64) (reason string) {

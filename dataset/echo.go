@@ -12,7 +12,7 @@ import (
 // An Echo is the input's own cells for some rows, as CSV.
 type Echo struct {
 	Text []byte
-	Ends []uint32 // of each row in Text; nil if each is one byte
+	Ends []uint32 // of each row in Text; nil if each is one byte, or if there is no text
 	// If set, these give the rows a first cell: each name for so many rows.
 	Names   []string
 	Lengths []int
@@ -30,6 +30,8 @@ func (e *Echo) add(row []byte) {
 // Row is one row's cells, without any name.
 func (e *Echo) Row(i int) []byte {
 	switch {
+	case len(e.Text) == 0:
+		return nil
 	case len(e.Ends) == 0:
 		return e.Text[i : i+1]
 	case i == 0:

@@ -17,13 +17,20 @@ type fasta struct {
 	name []byte // of the current record
 	used map[string]int
 
-	decided, nucleic bool
+	decided, nucleic bool // a .faa file is decided from the start, as protein
 	midLine          bool
 }
 
 func (*fasta) columns() []string { return []string{"letter"} }
 func (*fasta) header() []string  { return []string{"sequence", "letter"} }
 func (*fasta) numeric(int) bool  { return false }
+
+// follow keeps the records' names apart from those of the first file.
+func (f *fasta) follow(earlier format) {
+	if first, alike := earlier.(*fasta); alike {
+		f.used = first.used
+	}
+}
 
 const (
 	bases     = "ACGTU"
@@ -43,7 +50,7 @@ func (f *fasta) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 	if err != nil {
 		return nil, err
 	}
-	if known := s.Schema.Symbols[0].Symbols; len(known) > 0 {
+	if known := s.Schema.Symbols[0].Symbols; len(known) > 0 && !f.decided {
 		f.decided, f.nucleic = true, !slices.ContainsFunc(known, func(s string) bool { return strings.Trim(strings.ToUpper(s), bases+"N") != "" || len(s) > 1 })
 	}
 	return f.text.each(p.letterBytes(), wholeHeaders, func(piece []byte, line int) func() *Chunk { return done(f.parse(p, piece, line)) }), nil
@@ -52,12 +59,17 @@ func (f *fasta) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 // planSymbols is newPlan for a file whose one column holds symbols, and which has its own sequences.
 func planSymbols(s Selection, columns []string, o Options, kind string) (*plan, error) {
 	p, err := newPlan(s, columns, o)
-	if p.prose = true; s.Sequence != "" {
-		err = fmt.Errorf("%s has its own sequences, so --sequence does not apply", kind)
+	p.prose = true
+	if s.Sequence != "" {
+		err = errOwnSequences(kind)
 	} else if err == nil && len(p.numbers) > 0 {
 		err = &series.ColumnError{Column: columns[0], Reason: "holds symbols, and the model wants numbers"}
 	}
 	return p, err
+}
+
+func errOwnSequences(kind string) error {
+	return fmt.Errorf("%s has its own sequences, so --sequence does not apply", kind)
 }
 
 // letterBytes is ChunkBytes where each byte can become a whole row of results.

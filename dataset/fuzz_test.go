@@ -59,7 +59,7 @@ func FuzzRecords(f *testing.F) {
 			t.Fatal(err)
 		}
 		r := records{separator: ',', rest: text.Bytes()}
-		if !r.scan() || r.fault != nil || len(r.rest) > 0 || wholeRecords(text.Bytes(), ',') != text.Len() ||
+		if !r.scan() || r.fault != nil || len(r.rest) > 0 || wholeRecords(text.Bytes(), ',', quoting{}) != text.Len() ||
 			!slices.EqualFunc(r.cells, want, func(cell []byte, value string) bool { return string(unquote(cell)) == value }) {
 			t.Fatalf("%q is split as %q, %v", text.String(), r.cells, r.fault)
 		}

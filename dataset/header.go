@@ -16,24 +16,28 @@ type sampled struct {
 	line, next      int
 	from, to        int // in the piece
 	comment, quoted bool
+	hashed          bool // it began with "# ", which its first cell lacks
+	doubt           *LineError
 }
 
 // sampleRows splits the first rows that are not blank.
-func sampleRows(piece []byte, line int, separator byte, most int) (rows []sampled) {
-	r := records{separator: separator, rest: piece, next: line}
+func sampleRows(r records, most int) (rows []sampled) {
+	piece := r.rest
 	for len(rows) < most {
 		row := sampled{from: len(piece) - len(r.rest), comment: isComment(r.rest)}
-		r.rest = bytes.TrimPrefix(r.rest, []byte("# ")) // numpy.savetxt writes its header so
+		r.rest, row.hashed = bytes.CutPrefix(r.rest, []byte("# "))
 		if !r.scan() {
 			break
 		}
-		if isBlank(r.raw, separator) {
+		if isBlank(r.raw, r.separator) {
 			continue
 		}
-		row.line, row.next, row.to, row.quoted = r.line, r.next, len(piece)-len(r.rest), isQuoted(r.cells[0])
-		for _, cell := range r.cells {
-			row.cells = append(row.cells, strings.TrimSpace(view(unquote(cell))))
+		row.line, row.next, row.to = r.line, r.next, len(piece)-len(r.rest)
+		row.quoted = r.outcome == asWritten && len(r.cells) > 0 && isQuoted(r.cells[0])
+		if r.outcome == inDoubt {
+			row.doubt = r.fault
 		}
+		row.cells = cellTexts(r.cells)
 		rows = append(rows, row)
 	}
 	return rows
@@ -87,7 +91,8 @@ func bestReading(piece []byte, line int, o Options) (best *reading) {
 	}
 	for _, separator := range tried {
 		const mostRows = 60
-		r := &reading{separator: separator, rows: sampleRows(piece, line, separator, mostRows)}
+		text := records{separator: separator, quotes: quoting{rule: quoteRules[o.Quotes]}, rest: piece, next: line}
+		r := &reading{separator: separator, rows: sampleRows(text, mostRows)}
 		if !r.measure(o.HeaderLine > 0) {
 			return nil
 		}
@@ -184,7 +189,7 @@ func (r *reading) rank() []int {
 }
 
 // names gives the header's names, without those that only trailing separators made.
-func (r *reading) names() []string {
+func (r *reading) names(expected []string) []string {
 	header := r.rows[r.header]
 	width := header.span()
 	for _, row := range r.rows[r.header+1:] {
@@ -196,12 +201,27 @@ func (r *reading) names() []string {
 	for _, name := range header.cells[:width] {
 		names = append(names, strings.Clone(name))
 	}
+	if len(names) > 0 && r.keepsHash(names[0], expected) {
+		names[0] = "# " + names[0]
+	}
 	return names
 }
 
+// keepsHash tells a first name such as "# of visits" from the header of numpy.savetxt, which is a
+// comment above numbers alone.
+func (r *reading) keepsHash(name string, expected []string) bool {
+	if !r.rows[r.header].hashed || r.separator == aligned || name == "" {
+		return false
+	}
+	hasText := func(row sampled) bool { return slices.ContainsFunc(row.cells, isText) }
+	return strings.HasPrefix(strings.ToLower(name), "of ") || slices.Contains(expected, "# "+name) || slices.ContainsFunc(r.rows[r.header+1:], hasText)
+}
+
+func isText(cell string) bool { return !looksNumeric(cell) && !isMissingNumber(cell) }
+
 // headless reports whether the header could as well be data. The 0, 1, 2 that pandas writes could not.
 func (r *reading) headless(names []string) bool {
-	if slices.ContainsFunc(names, func(name string) bool { return !looksNumeric(name) && !isMissingNumber(name) }) {
+	if slices.ContainsFunc(names, isText) {
 		return false
 	}
 	if len(names) > 1 && names[0] == "" && slices.Equal(names[1:], numbered(len(names)-1)) {

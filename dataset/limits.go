@@ -14,6 +14,8 @@ const (
 	MaxCells = 50_000_000
 	// MaxUnpacked is the most bytes of an unpacked workbook.
 	MaxUnpacked = 1 << 30
+	// MaxBinSize is the most bases of a bin.
+	MaxBinSize = 1 << 30
 )
 
 // inFlight is how many chunks are parsed or formatted side by side. Each holds megabytes, and more would

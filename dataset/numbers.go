@@ -116,6 +116,7 @@ func isDigits(text string) bool {
 
 // markVote is 1 for a number that can only have a decimal point, and -1 for one that can only have a comma.
 func markVote(text string) int {
+	text, _ = cutUnit(text)
 	_, pointFits := parseMarked(text, ".", ",")
 	_, commaFits := parseMarked(text, ",", ".")
 	switch {
@@ -127,9 +128,9 @@ func markVote(text string) int {
 	return -1
 }
 
-// looksNumeric also holds for $5 or 12%, so that such a column is refused, and not fitted as symbols.
+// looksNumeric also holds for (5) or $5%, so that such a column is refused, and not fitted as symbols.
 func looksNumeric(text string) bool {
-	text = strings.Trim(text, " \u00a0$€£¥%()+-")
+	text = strings.TrimFunc(text, func(c rune) bool { return isUnit(c) || strings.ContainsRune(" \u00a0\u202f()+-−", c) })
 	_, pointFits := parseMarked(text, ".", ",")
 	return (pointFits || markVote(text) != 0) && strings.ContainsAny(text, "0123456789")
 }

@@ -3,6 +3,7 @@ package dataset
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -23,9 +24,13 @@ var (
 	fastaExtensions = []string{".fa", ".fasta", ".fna", ".faa", ".ffn", ".fas"}
 )
 
+const standardInput = "standard input"
+
 // A source is one open file.
 type source struct {
-	format
+	format        // with the keys of its folders
+	own    format // without them
+	part
 	name string
 	file *os.File
 	copy spill.File // for random access to a pipe or a compressed file
@@ -34,14 +39,14 @@ type source struct {
 	first int
 }
 
-func openSource(path string, o Options) (*source, error) {
-	s := &source{name: "standard input", file: os.Stdin}
-	if path != "-" {
+func openSource(p part, o Options) (*source, error) {
+	s := &source{part: p, name: standardInput, file: os.Stdin}
+	if p.path != "-" {
 		var err error
-		if s.file, err = os.Open(path); err != nil {
+		if s.file, err = os.Open(p.path); err != nil {
 			return nil, err
 		}
-		s.name = path
+		s.name = p.path
 	}
 	info, err := s.file.Stat()
 	s.live = err != nil || !info.Mode().IsRegular()
@@ -56,18 +61,44 @@ func openSource(path string, o Options) (*source, error) {
 
 func (s *source) close() error { return errors.Join(s.file.Close(), s.copy.Close()) }
 
+// forget frees the buffers of a file that has been read, since a folder can have thousands.
+func (s *source) forget() {
+	s.format = nil
+	if _, placesFaults := s.own.(placer); !placesFaults {
+		s.own = nil
+	}
+}
+
+// typed reports whether the file is anything but a table in text.
+func (s *source) typed() bool {
+	_, plain := s.own.(*table)
+	return !plain
+}
+
+// isEmpty reports whether the file is known to have no rows, before they are read.
+func (s *source) isEmpty() bool {
+	f, canTell := s.own.(interface{ isEmpty() bool })
+	return canTell && f.isEmpty()
+}
+
 func (s *source) check(o Options) error {
-	_, isArray := s.format.(*array)
-	_, isWorkbook := s.format.(*sheet)
+	_, isArray := s.own.(*array)
+	_, isWorkbook := s.own.(*sheet)
+	_, isTrack := s.own.(*bed)
+	_, isCorpus := s.own.(*conllu)
 	switch {
 	case len(s.columns()) > MaxColumns:
 		return errTooWide
-	case len(s.columns()) == 0:
+	case len(s.own.columns()) == 0:
 		return errNoRows
 	case o.Lengths != "" && !isArray:
 		return errors.New("--lengths is for a .npy array; in a table, name the column with --sequence")
 	case o.Sheet != "" && !isWorkbook:
 		return errors.New("--sheet is for an .xlsx workbook, and this is none")
+	case o.Quotes != "" && s.typed():
+		return OptionError("--quotes is for a table in text, and this is none")
+	case (isTrack || isCorpus) && (o.UnitsRow || o.EmptyRows != "" || o.Totals != ""):
+		return OptionError("--units-row, --empty-rows and --totals are for tables, and not for BED, bedGraph or CoNLL-U")
 	}
 	return nil
 }
@@ -115,6 +146,8 @@ func (s *source) openFormat(o Options) error {
 		f, err = openArray(in, whole, o)
 	case bytes.HasPrefix(start, []byte("PAR1\x15")):
 		f, err = openParquet(whole, o)
+	case isArrayArchive(start):
+		err = errors.New("the file is a .npz archive of arrays; unzip it, and give the .npy file that holds the data")
 	case bytes.HasPrefix(start, []byte("PK\x03\x04")):
 		f, err = openWorkbook(whole, o)
 	case bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")):
@@ -126,9 +159,19 @@ func (s *source) openFormat(o Options) error {
 		f, err = s.openText(in, o)
 	}
 	if err == nil {
-		s.format = f
+		s.own, s.format = f, withKeys(f, s.keys, o)
 	}
 	return err
+}
+
+// isArrayArchive reports whether a file is a zip archive whose first entry is a .npy array.
+func isArrayArchive(start []byte) bool {
+	const nameLengthAt, nameAt = 26, 30
+	if len(start) < nameAt || !bytes.HasPrefix(start, []byte("PK\x03\x04")) {
+		return false
+	}
+	end := nameAt + int(binary.LittleEndian.Uint16(start[nameLengthAt:]))
+	return end <= len(start) && bytes.HasSuffix(start[:end], []byte(".npy"))
 }
 
 // randomAccess is for formats that cannot be read from start to end.
@@ -153,9 +196,20 @@ func (s *source) openText(in *bufio.Reader, o Options) (format, error) {
 	case o.Tokens != "":
 		return &tokens{text, o}, nil
 	case start[0] == '>' || slices.Contains(fastaExtensions, kind):
-		return &fasta{text: text, used: map[string]int{}}, nil
+		return &fasta{text: text, used: map[string]int{}, decided: kind == ".faa"}, nil
 	case bytes.HasPrefix(start, []byte(`{"`)) || bytes.HasPrefix(start, []byte(`{ `)) || slices.Contains([]string{".jsonl", ".ndjson", ".json"}, kind):
 		return openJSONLines(text, o)
+	case o.HeaderLine != 0 || o.Separator != "": // these say that it is a table
+		return openTable(text, o)
+	}
+	top := readTop(text)
+	switch {
+	case isCoNLLU(top, kind):
+		return &conllu{Options: o, text: text}, nil
+	case isBED(top, kind):
+		return openBED(text, top, kind, o), nil
+	case isChromHMM(text, top, s.name):
+		return openChromHMM(text, top, s.name, o)
 	}
 	return openTable(text, o)
 }
@@ -182,8 +236,11 @@ func (s *source) named(err error) error {
 	return fmt.Errorf("%s: %w", s.name, err)
 }
 
+// A placer is a format that has no lines, and says where a fault is in its own way.
+type placer interface{ place(line int) string }
+
 func (s *source) place(line int) string {
-	if f, ok := s.format.(interface{ place(line int) string }); ok {
+	if f, ok := s.own.(placer); ok {
 		return f.place(line)
 	}
 	return fmt.Sprint("line ", line)

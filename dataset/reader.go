@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
-	"github.com/trellis-hmm/trellis/internal/parallel"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -30,6 +30,7 @@ type Options struct {
 
 	// These settle what a file leaves in doubt.
 	Separator  string // "comma", "tab", "semicolon", "pipe" or "space"
+	Quotes     string // "strict" if a quote at the start of a cell always opens it, or "none" if quotes are text
 	Decimal    string // "point" or "comma"
 	HeaderLine int    // from 1, or [NoHeader]
 	UnitsRow   bool   // the row below the header is no step
@@ -37,9 +38,17 @@ type Options struct {
 	Totals     string // "skip" or "keep" a last row that begins with Total
 	Symbols    string // "exact", or "fold" to ignore case and padding
 
+	// Join reads several files as one table, so that a sequence goes on from one to the next.
+	Join bool
+
 	Warn    func(string) // if set, is told of anything that is left out
 	Threads int          // 0 means all
 }
+
+// An OptionError reports an option that does not suit the data, or one that they need.
+type OptionError string
+
+func (e OptionError) Error() string { return string(e) }
 
 // NoHeader is the HeaderLine of a table without one. Its columns are named 0, 1 and so on.
 const NoHeader = -1
@@ -54,10 +63,14 @@ func (o *Options) warn(text string) {
 type Selection struct {
 	// Schema names the columns. An alphabet that is empty, but not nil, takes any symbol.
 	Schema *series.Schema
-	// Sequence, if set, is the column whose value says which sequence a row belongs to.
-	Sequence string
+	// Sequence, if set, is the column whose value says which sequence a row belongs to. Without it, each
+	// chromosome of a table with [Reader.PositionColumns] is a sequence, unless OneSequence is set.
+	Sequence    string
+	OneSequence bool
 	// Echo keeps each row's own cells, to be written out beside the results.
 	Echo bool
+	// Positions, if set, makes the Echo hold each row's place in a genome and nothing else, for BED and bedGraph.
+	Positions *Positions
 	// ChunkBytes is about how much of the file makes one chunk. The default is 512 KB.
 	ChunkBytes int
 	// BadRow, if set, is told of each fault in a row, which then counts as a missing step.
@@ -70,12 +83,44 @@ type Chunk struct {
 	Echo  *Echo
 
 	lines    []lineMark
-	problems []error // in rows that were taken as missing
-	err      error   // what ended the file after these rows
+	units    map[string][]rune // by column and row, as far as the last that has one
+	problems []error           // in rows that were taken as missing
+	err      error             // what ended the file after these rows
+}
+
+func (c *Chunk) hasRows() bool { return c.Batch != nil && c.Batch.Steps() > 0 }
+
+// refuseRow ends the chunk before a row whose fault shows only beside earlier chunks, or if lenient, makes it missing.
+func (c *Chunk) refuseRow(row int, column, reason string, lenient bool) {
+	fault := &LineError{Line: lineOf(c.lines, row), Column: column, Reason: reason}
+	if lenient {
+		c.Batch.Erase(row)
+		c.problems = append(c.problems, fault)
+		return
+	}
+	c.Batch, c.err = c.Batch.Head(row), fault
+	if fault.Line == 0 { // running text has no marks
+		c.err = errors.New(reason)
+	}
+	if c.Echo != nil {
+		c.Echo.Ends = c.Echo.Ends[:min(row, len(c.Echo.Ends))]
+		if c.Echo.Names != nil {
+			c.Echo.Names, c.Echo.Lengths = c.Batch.Names, c.Batch.Lengths
+		}
+	}
 }
 
 // A lineMark says that rows lie on consecutive lines from this one on.
 type lineMark struct{ row, line int }
+
+// lineOf gives 0 for a row before the first mark.
+func lineOf(marks []lineMark, row int) int {
+	after, _ := slices.BinarySearchFunc(marks, row+1, func(m lineMark, row int) int { return m.row - row })
+	if after == 0 {
+		return 0
+	}
+	return marks[after-1].line + row - marks[after-1].row
+}
 
 // A LineError reports a fault at one line of a file, or at one row where it has no lines.
 type LineError struct {
@@ -106,42 +151,79 @@ type format interface {
 
 // A Reader reads one or more files, once.
 type Reader struct {
-	*source // the first file, whose columns stand for all
+	*source // the first file with rows, whose columns stand for all
 	options Options
-	paths   []string
+	later   []part // the files after it
+	several bool   // there is more than one file
+	apart   bool   // they make more than one table
+	loose   string // a folder whose files may or may not be one table
 	opened  []*source
 	rows    int
 	lines   []lineMark
 }
 
-// Open opens a file, or standard input if path is "-", and reads its header. The content tells the format.
+// Open opens a file, a folder of parts, or standard input if path is "-", and reads its header.
+// The content tells the format.
 func Open(path string, o Options) (*Reader, error) { return OpenAll([]string{path}, o) }
 
-// OpenAll is [Open] for files that are read one after another. No sequence goes on from one to the next.
+// OpenAll is [Open] for files and folders that are read one after another. No sequence goes on from
+// one to the next, unless the options join them.
 func OpenAll(paths []string, o Options) (*Reader, error) {
-	switch {
-	case len(paths) == 0:
-		return nil, errors.New("there is no file to read")
-	case len(slices.Compact(slices.Sorted(slices.Values(paths)))) < len(paths):
-		return nil, errors.New("a data file is named twice; give each once")
-	case len(paths) > 1 && o.Lengths != "":
-		return nil, errors.New("--lengths describes one array; give one data file with it")
-	}
-	first, err := openSource(paths[0], o)
+	parts, err := listParts(paths, o.Join)
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{source: first, options: o, paths: paths, opened: []*source{first}}, nil
+	if len(parts) > 1 && o.Lengths != "" {
+		return nil, errors.New("--lengths describes one array; give one data file with it")
+	}
+	r := &Reader{options: o, several: len(parts) > 1}
+	for _, p := range parts {
+		r.apart = r.apart || p.table != parts[0].table
+		if p.loose && r.several {
+			r.loose = p.table
+		}
+	}
+	for r.later = parts; r.source == nil; r.later = r.later[1:] {
+		if len(r.later) == 0 {
+			return nil, fmt.Errorf("%s: the files have no rows", strings.Join(paths, ", "))
+		}
+		r.source, err = r.openPart(r.later[0])
+		if err != nil {
+			return nil, err
+		}
+	}
+	r.opened = []*source{r.source}
+	if o.Join && r.labelled() {
+		return nil, errors.Join(OptionError(r.name+" has its own sequences, so --join does not apply"), r.Close())
+	}
+	return r, nil
+}
+
+// openPart gives nil for one of several files that has no rows.
+func (r *Reader) openPart(p part) (*source, error) {
+	s, err := openSource(p, r.options)
+	if r.several && err == nil && s.isEmpty() {
+		err = cmp.Or(s.close(), errNoRows)
+	}
+	if r.several && errors.Is(err, errNoRows) {
+		r.passOver(p)
+		return nil, nil
+	}
+	return s, err
+}
+
+// passOver mentions an empty file only if it was asked for by name, since empty parts are usual.
+func (r *Reader) passOver(p part) {
+	if !p.inFolder {
+		r.options.warn(p.path + " has no rows")
+	}
 }
 
 // Close closes the first file. The others are closed as they end.
 func (r *Reader) Close() error { return r.close() }
 
 // Typed reports whether an Echo is of our own making, and not the cells of a table in text.
-func (r *Reader) Typed() bool {
-	_, plain := r.format.(*table)
-	return !plain
-}
+func (r *Reader) Typed() bool { return r.typed() }
 
 // Live reports whether the rows come through a pipe, so that more may be on their way.
 func (r *Reader) Live() bool { return r.live }
@@ -151,7 +233,7 @@ func (r *Reader) Columns() []string { return r.columns() }
 
 // Header names the cells of an Echo.
 func (r *Reader) Header() []string {
-	if len(r.paths) == 1 || r.labelled() {
+	if !r.apart || r.labelled() {
 		return r.header()
 	}
 	return append([]string{unusedName("sequence", r.Has)}, r.header()...)
@@ -167,8 +249,10 @@ func (r *Reader) Index(column string) (int, error) {
 }
 
 // Has reports whether a column is there.
-func (r *Reader) Has(column string) bool {
-	_, err := findColumn(r.columns(), column)
+func (r *Reader) Has(column string) bool { return hasColumn(r.columns(), column) }
+
+func hasColumn(columns []string, name string) bool {
+	_, err := findColumn(columns, name)
 	return err == nil
 }
 
@@ -199,118 +283,11 @@ func findColumn(columns []string, name string) (int, error) {
 // as they arrive.
 func (r *Reader) Chunks(ctx context.Context, s Selection) iter.Seq2[*Chunk, error] {
 	return func(yield func(*Chunk, error) bool) {
-		s.ChunkBytes = cmp.Or(s.ChunkBytes, 512<<10)
-		censuses := map[int]*census{}
-		for i, f := range s.Schema.Symbols {
-			if len(f.Symbols) == 0 {
-				censuses[i] = &census{f.Name, map[string]int{}}
-			}
-		}
-		take := func(chunk *Chunk) error {
-			for i, c := range censuses {
-				if err := c.add(chunk.Batch, i, r.rows); err != nil {
-					return r.opened[len(r.opened)-1].named(err)
-				}
-			}
-			if r.count(chunk); !yield(chunk, nil) {
-				return errEnough
-			}
-			return nil
-		}
-		err := r.read(ctx, r.source, s, take)
-		for i := 1; i < len(r.paths) && err == nil; i++ {
-			err = r.readNext(ctx, r.paths[i], s, take)
-		}
-		for i := 0; i < len(s.Schema.Symbols) && err == nil; i++ {
-			err = r.doubt(censuses[i])
-		}
+		p := r.newPass(ctx, s, yield)
+		err := p.readAll()
 		if err != nil && !errors.Is(err, errEnough) {
 			yield(nil, err)
 		}
-	}
-}
-
-var errEnough = errors.New("the caller wants no more rows")
-
-func (r *Reader) doubt(c *census) error {
-	if c == nil || r.options.Symbols == "exact" || len(r.lines) == 0 { // running text has no marks, and no categories
-		return nil
-	}
-	row, reason := c.doubt()
-	if reason == "" {
-		return nil
-	}
-	return r.sourceOf(row).named(&LineError{Line: r.lineOf(row), Column: c.column, Reason: reason})
-}
-
-func (r *Reader) readNext(ctx context.Context, path string, s Selection, take func(*Chunk) error) (err error) {
-	next, err := openSource(path, r.options)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, next.close()) }()
-	sameName := func(a, b string) bool { return foldName(a) == foldName(b) }
-	if s.Echo && !slices.EqualFunc(next.header(), r.header(), sameName) {
-		return next.named(fmt.Errorf("has the columns %s, and %s has %s; to go in one table they must agree", series.List(next.header()), r.name, series.List(r.header())))
-	}
-	if _, plain := next.format.(*table); s.Echo && plain == r.Typed() {
-		return next.named(fmt.Errorf("is of another format than %s; to go in one table they must agree", r.name))
-	}
-	if records, ok := next.format.(*fasta); ok {
-		if earlier, ok := r.format.(*fasta); ok {
-			records.used = earlier.used
-		}
-	}
-	next.first, r.opened = r.rows, append(r.opened, next)
-	return r.read(ctx, next, s, take)
-}
-
-func (r *Reader) read(ctx context.Context, from *source, s Selection, take func(*Chunk) error) error {
-	work, err := from.chunks(s)
-	if err != nil {
-		return from.named(err)
-	}
-	for chunk := range parallel.Map(ctx.Done(), inFlight(r.options.Threads), work, parseShielded) {
-		for _, problem := range chunk.problems {
-			s.BadRow(from.named(problem))
-		}
-		if chunk.Batch != nil && chunk.Batch.Steps() > 0 {
-			if len(r.paths) > 1 {
-				from.qualify(chunk, s.Sequence != "")
-			}
-			if err := take(chunk); err != nil {
-				return err
-			}
-		}
-		if chunk.err != nil {
-			return from.named(chunk.err)
-		}
-	}
-	if ctx.Err() == nil && r.rows == from.first {
-		return from.named(errNoRows)
-	}
-	return ctx.Err()
-}
-
-func parseShielded(parse func() *Chunk) (chunk *Chunk) {
-	if err := shielded(func() error { chunk = parse(); return nil }); err != nil {
-		return &Chunk{err: err}
-	}
-	return chunk
-}
-
-// qualify names sequences by their file. FASTA records keep their names, which genome browsers need.
-func (s *source) qualify(chunk *Chunk, byColumn bool) {
-	if _, keep := s.format.(*fasta); keep {
-		return
-	}
-	for i, name := range chunk.Batch.Names {
-		if chunk.Batch.Names[i] = s.name; byColumn || s.labelled() {
-			chunk.Batch.Names[i] += ":" + name
-		}
-	}
-	if chunk.Echo != nil {
-		chunk.Echo.Names, chunk.Echo.Lengths = chunk.Batch.Names, chunk.Batch.Lengths
 	}
 }
 
@@ -322,7 +299,7 @@ func (r *Reader) sourceOf(row int) *source {
 func (r *Reader) count(chunk *Chunk) {
 	const mostMarks = 1 << 18 // an endless stream forgets its oldest
 	for _, mark := range chunk.lines {
-		if mark.row += r.rows; r.lineOf(mark.row) != mark.line {
+		if mark.row += r.rows; lineOf(r.lines, mark.row) != mark.line {
 			r.lines = append(r.lines, mark)
 		}
 	}
@@ -330,14 +307,6 @@ func (r *Reader) count(chunk *Chunk) {
 		r.lines = slices.Delete(r.lines, 0, len(r.lines)-mostMarks/2)
 	}
 	r.rows += chunk.Batch.Steps()
-}
-
-func (r *Reader) lineOf(row int) int {
-	after, _ := slices.BinarySearchFunc(r.lines, row+1, func(m lineMark, row int) int { return m.row - row })
-	if after == 0 {
-		return 0
-	}
-	return r.lines[after-1].line + row - r.lines[after-1].row
 }
 
 // Explain adds the file, and where it can the line, to an error that the library found in its rows.
@@ -348,7 +317,7 @@ func (r *Reader) Explain(err error, before int) error {
 		return err
 	}
 	from := r.sourceOf(place.Row - before)
-	if line := r.lineOf(place.Row - before); line > 0 {
+	if line := lineOf(r.lines, place.Row-before); line > 0 {
 		err = fmt.Errorf("%s: %w", from.place(line), err)
 	}
 	return from.named(err)

@@ -175,8 +175,8 @@ func TestBrokenFilesAreRefused(t *testing.T) {
 	}
 	array := string(arrayHeader("<f8", 1<<39, 1))
 	for content, want := range map[string]string{
-		"a,0\n1,2\n\"3,4\n":                                    "line 3: opens a quote",
-		"a,0\n1,2\n\"3\"x,4\n":                                 "line 3: has text after",
+		"a,0\n1,2\n\"3,4,5\n":                                  "line 3: opens a quote",
+		"a,0\n1,2\n\"3,3\"x,4\n":                               "line 3: has text after",
 		"a,0\n1,2\n3,4,\n5,6\n":                                "line 3: has 3 cells",
 		"a\x00,\x000\x00\n\x00":                                "not UTF-8",
 		"{\"0\":1}\n{\"0\":\n":                                 "line 2: is not valid JSON",

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 )
 
@@ -12,11 +13,13 @@ const aligned = ' '
 // until [unquote] is asked for the few that are needed.
 type records struct {
 	separator  byte
+	quotes     quoting
 	rest       []byte
 	line, next int // of this record, and of the one after
 	raw        []byte
 	cells      [][]byte
 	fault      *LineError
+	outcome    quoteOutcome
 }
 
 func (r *records) scan() bool {
@@ -25,6 +28,7 @@ func (r *records) scan() bool {
 	}
 	text, begin, separator := r.rest, 0, r.separator
 	r.line, r.next, r.cells, r.fault, r.rest = r.next, r.next+1, r.cells[:0], nil, nil
+	r.outcome = asWritten
 	if separator == aligned {
 		r.scanQuoted(text)
 		return true
@@ -65,34 +69,60 @@ func (r *records) add(cell []byte) {
 func separates(c, separator byte) bool { return c == separator || separator == aligned && c == '\t' }
 func pads(c byte) bool                 { return c == ' ' || c == '\t' || c == '\r' }
 
-// scanQuoted takes a quote as opening only at the start of a cell, so that 5" is plain text.
-func (r *records) scanQuoted(text []byte) {
+func afterPadding(text []byte, at int, separator byte) int {
+	for at < len(text) && pads(text[at]) && (text[at] != separator || separator == aligned) {
+		at++
+	}
+	return at
+}
+
+func cellEnd(text []byte, at int, separator byte) int {
+	for at < len(text) && text[at] != '\n' && !separates(text[at], separator) {
+		at++
+	}
+	return at
+}
+
+// A span is where a quoted cell opens, and where it ends or the text does.
+type span struct{ open, end int }
+
+// splitStrictly splits a record by the rules of CSV, as far as its first fault. A quote opens only at the
+// start of a cell, so that 5" is plain text. It returns the first quoted cell that leaves its line, if any.
+func (r *records) splitStrictly(text []byte) (long span, unclosed bool) {
 	r.cells = r.cells[:0]
 	at := 0
 	for ; ; at++ {
 		begin := at
-		for at < len(text) && pads(text[at]) && (text[at] != r.separator || r.separator == aligned) {
-			at++
-		}
-		closed := 0
+		at = afterPadding(text, at, r.separator)
 		if at < len(text) && text[at] == '"' {
-			if closed = afterQuoted(text, at); closed < 0 {
-				closed, r.fault = len(text), &LineError{Line: r.line, Reason: "opens a quote that is never closed"}
+			end := afterQuoted(text, at)
+			if end < 0 {
+				r.fault = &LineError{Line: r.line, Reason: "opens a quote that is never closed" + ignoreQuotes}
+				return cmp.Or(long, span{at, len(text)}), true
 			}
-			r.next, at = r.next+bytes.Count(text[at:closed], newline), closed
-		}
-		for ; at < len(text) && text[at] != '\n' && !separates(text[at], r.separator); at++ {
-			if closed > 0 && !pads(text[at]) && r.fault == nil {
-				r.fault = &LineError{Line: r.line, Reason: `has text after a closing quote; inside quotes, write a quote as ""`}
+			if bytes.IndexByte(text[at:end], '\n') >= 0 {
+				long = cmp.Or(long, span{at, end})
 			}
+			if !closesCell(text[end:], r.separator) {
+				r.fault = &LineError{Line: r.line, Reason: `has text after a closing quote; inside quotes, write a quote as ""` + ignoreQuotes}
+				return long, false
+			}
+			at = end
 		}
-		if cell := text[begin:at]; r.separator != aligned || len(bytes.TrimSpace(cell)) > 0 {
-			r.add(cell)
+		at = cellEnd(text, at, r.separator)
+		if r.separator != aligned || len(bytes.TrimSpace(text[begin:at])) > 0 {
+			r.add(text[begin:at])
 		}
-		if at == len(text) || text[at] == '\n' {
-			break
+		overrun := long.end > 0 && r.quotes.widest > 0 && len(r.cells) > r.quotes.widest
+		if at == len(text) || text[at] == '\n' || overrun {
+			r.endAt(text, at)
+			return long, false
 		}
 	}
+}
+
+// endAt ends the record at that line break.
+func (r *records) endAt(text []byte, at int) {
 	r.raw, r.rest = bytes.TrimSuffix(text[:at], []byte("\r")), text[min(at+1, len(text)):]
 }
 
@@ -109,26 +139,34 @@ func afterQuoted(text []byte, open int) int {
 	}
 }
 
-// wholeRecords ends at the last line break that lies outside quotes.
-func wholeRecords(text []byte, separator byte) int {
-	end := 0
-	for at := 0; ; {
+// wholeRecords ends after the last record that more text could not change.
+func wholeRecords(text []byte, separator byte, quotes quoting) int {
+	text = text[:wholeLines(text)]
+	r := records{separator: separator, quotes: quotes}
+	for at := 0; quotes.rule != ignored; {
 		plain := bytes.IndexByte(text[at:], '"')
 		if plain < 0 {
-			plain = len(text) - at
+			break
 		}
-		if lines := wholeLines(text[at : at+plain]); lines > 0 {
-			end = at + lines
-		}
-		if at += plain; at == len(text) {
-			return end
-		}
+		at += plain
 		if !opensCell(text[:at], separator) {
 			at++
-		} else if at = afterQuoted(text, at); at < 0 {
-			return end
+			continue
 		}
+		end := afterQuoted(text, at)
+		if end > 0 && bytes.IndexByte(text[at:end], '\n') < 0 {
+			at = end
+			continue
+		}
+		begin := wholeLines(text[:at])
+		r.rest = text[begin:]
+		r.scan()
+		if r.outcome == leftOpen {
+			return begin
+		}
+		at = len(text) - len(r.rest)
 	}
+	return len(text)
 }
 
 func opensCell(before []byte, separator byte) bool {
@@ -138,6 +176,32 @@ func opensCell(before []byte, separator byte) bool {
 		}
 	}
 	return true
+}
+
+func closesCell(after []byte, separator byte) bool {
+	for _, c := range after {
+		if c == '\n' || separates(c, separator) {
+			break
+		}
+		if !pads(c) {
+			return false
+		}
+	}
+	return true
+}
+
+// resized gives a row so many cells, so that even one at fault can be echoed.
+func resized(cells [][]byte, width int) [][]byte {
+	return append(cells, make([][]byte, max(width-len(cells), 0))...)[:width]
+}
+
+// cellTexts gives the cells' values, which share their memory.
+func cellTexts(cells [][]byte) []string {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		texts[i] = strings.TrimSpace(view(unquote(cell)))
+	}
+	return texts
 }
 
 // isBlank reports whether some lines have only empty cells.

@@ -17,16 +17,17 @@ type table struct {
 	Options
 	text      *blocks
 	separator byte
+	quotes    quoting
 	names     []string
-	widest    int // the cells that a row may have, with those of trailing separators
 	firstLine int // below the header
 }
 
 const firstPiece = 64 << 10
 
 func openTable(text *blocks, o Options) (*table, error) {
+	quotes := quoting{rule: quoteRules[o.Quotes]}
 	for {
-		piece, line, err := text.next(firstPiece, func(text []byte) int { return wholeRecords(text, ',') })
+		piece, line, err := text.next(firstPiece, func(text []byte) int { return wholeRecords(text, ',', quotes) })
 		if errors.Is(err, io.EOF) {
 			return nil, errNoRows
 		} else if err != nil {
@@ -36,7 +37,7 @@ func openTable(text *blocks, o Options) (*table, error) {
 			_, piece, _ = bytes.Cut(piece, newline)
 		}
 		if r := bestReading(piece, line, o); r != nil {
-			t := &table{Options: o, text: text, separator: r.separator}
+			t := &table{Options: o, text: text, separator: r.separator, quotes: quotes}
 			return t, t.takeHeader(r, piece)
 		}
 	}
@@ -48,11 +49,16 @@ func (t *table) takeHeader(r *reading, piece []byte) error {
 		t.names = numbered(r.width)
 		t.text.unread(piece[header.from:], header.line)
 	} else {
-		t.names = r.names()
+		t.names = r.names(t.Expected)
 		t.text.unread(piece[header.to:], header.next)
 	}
-	t.firstLine, t.widest = t.text.line, max(r.width, len(header.cells), len(t.names))
+	t.firstLine = t.text.line
+	t.quotes.width = len(t.names)
+	t.quotes.widest = max(r.width, len(header.cells), len(t.names)) // with the cells of trailing separators
+	doubted := slices.IndexFunc(r.rows[:r.header+1], func(row sampled) bool { return row.doubt != nil })
 	switch {
+	case doubted >= 0 && t.HeaderLine != NoHeader:
+		return r.rows[doubted].doubt
 	case len(header.cells) > MaxColumns:
 		return errTooWide
 	case bytes.IndexByte(piece[:header.to], 0) >= 0:
@@ -67,11 +73,11 @@ func (t *table) takeHeader(r *reading, piece []byte) error {
 func (t *table) columns() []string { return t.names }
 func (t *table) header() []string  { return t.names }
 
-func (t *table) whole(text []byte) int { return wholeRecords(text, t.separator) }
+func (t *table) whole(text []byte) int { return wholeRecords(text, t.separator, t.quotes) }
 
 // sample gives the first rows of the body. Only if it may wait does it ask a pipe for more.
 func (t *table) sample(wait bool, most int) (rows [][]string) {
-	for _, row := range sampleRows(t.text.peek(wait, t.whole), 0, t.separator, most) {
+	for _, row := range sampleRows(records{separator: t.separator, quotes: t.quotes, rest: t.text.peek(wait, t.whole)}, most) {
 		rows = append(rows, row.cells)
 	}
 	return rows
@@ -116,6 +122,7 @@ func (t *table) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 	if !p.notation.declared && len(p.numbers) > 0 {
 		p.notation.mark = t.guessMark(p.numbers)
 	}
+	t.quotes.plausible = p.hasItsNumbers
 	empty, whole := t.EmptyRows, t.whole
 	if len(p.numbers)+len(p.symbols) < len(t.names) && (empty == "" || p.sequence >= 0) {
 		empty = "skip"
@@ -134,10 +141,13 @@ func (t *table) parse(p *plan, piece []byte, line int, empty string, mayEnd bool
 	if p.Echo {
 		b.Echo.reserve(len(piece), rows)
 	}
-	r := records{separator: t.separator, rest: piece, next: line}
+	r := records{separator: t.separator, quotes: t.quotes, rest: piece, next: line}
 	for r.scan() {
 		fault, echo := r.fault, r.raw
 		switch {
+		case r.outcome == inDoubt: // as a bad row, it would hide the others
+			b.err = fault
+			return &b.Chunk
 		case isBlank(r.raw, t.separator):
 			if empty == "skip" {
 				continue
@@ -161,8 +171,8 @@ func (t *table) parse(p *plan, piece []byte, line int, empty string, mayEnd bool
 			fault = t.checkUnits(p, &r)
 		}
 		if len(r.cells) != len(t.names) {
-			r.cells, echo = append(r.cells, make([][]byte, max(len(t.names)-len(r.cells), 0))...)[:len(t.names)], nil
-		} else if t.separator != ',' || r.fault != nil {
+			r.cells, echo = resized(r.cells, len(t.names)), nil
+		} else if t.separator != ',' || r.outcome != asWritten {
 			echo = nil
 		}
 		if !b.record(r.cells, echo, r.line, fault) {
@@ -172,9 +182,18 @@ func (t *table) parse(p *plan, piece []byte, line int, empty string, mayEnd bool
 	return &b.Chunk
 }
 
+// hasItsNumbers reports whether a row has something like a number wherever one is wanted.
+func (p *plan) hasItsNumbers(cells [][]byte) bool {
+	return !slices.ContainsFunc(p.numbers, func(column int) bool {
+		text := view(unquote(cells[column]))
+		_, reason := p.notation.parse(text)
+		return reason != "" && !looksNumeric(text) && !slices.Contains(p.Missing, text)
+	})
+}
+
 // checkWidth lets only the empty cells of trailing separators pass.
 func (t *table) checkWidth(r *records) *LineError {
-	if n := len(r.cells); n > len(t.names) && n <= t.widest && len(unquote(bytes.Join(r.cells[len(t.names):], nil))) == 0 {
+	if n := len(r.cells); n > len(t.names) && n <= t.quotes.widest && len(unquote(bytes.Join(r.cells[len(t.names):], nil))) == 0 {
 		return nil
 	}
 	if len(r.cells) > MaxColumns {

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,62 +14,119 @@ import (
 )
 
 // bedName makes a name one field, since genome browsers split lines at any space.
-func bedName(c cell) string { return defused(strings.Join(strings.Fields(string(c.append(nil))), "_")) }
+func bedName(name string) string { return defused(strings.Join(strings.Fields(name), "_")) }
 
-// writeBED writes segments. BED counts from 0 and leaves the end out, so only the first step moves.
+// writeBED writes the runs of the column state.
 func writeBED(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
-	if len(l.Columns) < 4 || !slices.Equal(l.Columns[:4], []string{"sequence", "first", "last", "state"}) {
+	if l.Positions == nil || !slices.Equal(l.Columns, []string{"state"}) {
 		return errors.New("BED holds segments; write it with decode --segments")
 	}
-	return writePieces(w, nil, l.Threads, lots, func(out []byte, rows Rows) []byte {
-		for row := range l.cells(rows) {
-			out = fmt.Appendf(out, "%s\t%d\t%d\t%s\n", bedName(row[0]), row[1].integer-1, row[2].integer, bedName(row[3]))
-		}
-		return out
-	})
+	return l.writeRuns(w, "", 0, lots)
 }
 
-// writeBedGraph writes one of our columns, and joins neighbouring steps that have the same value.
+// writeBedGraph writes the runs of one of our columns.
 func writeBedGraph(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
-	track := slices.IndexFunc(l.Columns, func(name string) bool { return name == l.Track || name == "p_"+l.Track })
-	if len(l.Echoed) == 0 || !strings.HasPrefix(l.Columns[0], "p_") {
+	if l.Positions == nil || !strings.HasPrefix(l.Columns[0], "p_") {
 		return errors.New("bedGraph holds probabilities; write it with smooth or filter")
-	} else if track < 0 {
+	}
+	track := slices.IndexFunc(l.Columns, func(name string) bool { return name == l.Track || name == "p_"+l.Track })
+	if track < 0 {
 		return fmt.Errorf("bedGraph holds one column; choose from %s with --track", series.List(l.Columns))
 	}
-	out, steps := bufio.NewWriter(w), map[string]int{}
-	lead := fmt.Sprintf("track type=bedGraph name=%q\n", l.Columns[track])
-	var sequence, value cell
-	length := 0
-	end := func() { // a failed write shows when out is flushed
-		if length == 0 {
-			return
-		}
-		name := bedName(sequence)
-		if steps[name] += length; value.kind != emptyKind {
-			_, _ = fmt.Fprintf(out, "%s%s\t%d\t%d\t%s\n", lead, name, steps[name]-length, steps[name], value.append(nil))
-			lead = ""
-		}
-		length = 0
-	}
-	named, _ := findColumn(l.Echoed, l.Sequence)
+	return l.writeRuns(w, fmt.Sprintf("track type=bedGraph name=%q\n", l.Columns[track]), track, lots)
+}
+
+// A runWriter joins intervals that touch and have one value, so that no run claims the bases of a gap.
+type runWriter struct {
+	out   *bufio.Writer
+	lead  string // goes before the first run
+	run   interval
+	value cell
+}
+
+func (l Layout) writeRuns(w io.Writer, lead string, column int, lots iter.Seq[Rows]) error {
+	runs := &runWriter{out: bufio.NewWriter(w), lead: lead}
 	for rows := range lots {
-		for row := range l.cells(rows) {
-			name, x := textCell(string(onlySequence)), row[len(l.Echoed)+track]
-			if len(rows.Echo.Names) > 0 {
-				name = row[0]
-			} else if l.Sequence != "" {
-				name = row[named]
-			}
-			if name.text != sequence.text || x != value {
-				end()
-			}
-			sequence, value, length = name, x, length+1
+		if rows.Count == 0 {
+			continue
 		}
-		if err := out.Flush(); err != nil {
+		if rows.Echo == nil {
+			return errNoPositions
+		}
+		value := l.valuesIn(rows, column)
+		if rows.Echo.Names != nil {
+			runs.addBins(rows.Echo, cmp.Or(l.Positions.BinSize, 1), value)
+		} else if err := runs.addIntervals(rows, value); err != nil {
+			return err
+		}
+		if err := runs.out.Flush(); err != nil {
 			return err
 		}
 	}
-	end()
-	return out.Flush()
+	runs.end()
+	return runs.out.Flush()
+}
+
+var errNoPositions = errors.New("the rows have no positions; read them with Selection.Positions")
+
+// valuesIn returns the way to a row's value in one of our columns.
+func (l Layout) valuesIn(rows Rows, column int) func(row int) cell {
+	block := 0
+	for column >= rows.Values[block].size()/rows.Count {
+		column -= rows.Values[block].size() / rows.Count
+		block++
+	}
+	values := &rows.Values[block]
+	width := values.size() / rows.Count
+	return func(row int) cell { return values.cell(row*width+column, l.Digits) }
+}
+
+// addBins goes on from the last run, since a chromosome comes in one piece.
+func (w *runWriter) addBins(echo *Echo, size int, value func(row int) cell) {
+	row := 0
+	for i, chromosome := range echo.Names {
+		start := 0
+		if chromosome == w.run.chromosome {
+			start = w.run.end
+		}
+		for range echo.Lengths[i] {
+			w.add(interval{chromosome, start, start + size}, value(row))
+			start += size
+			row++
+		}
+	}
+}
+
+func (w *runWriter) addIntervals(rows Rows, value func(row int) cell) error {
+	var r records
+	for row := range rows.Count {
+		cells := r.split(rows.Echo.Row(row))
+		if len(cells) != len(positionColumns) {
+			return errNoPositions
+		}
+		v, reason := positionCells{0, 1, 2}.interval(cells)
+		if reason != "" {
+			return errNoPositions
+		}
+		w.add(v, value(row))
+	}
+	return nil
+}
+
+func (w *runWriter) add(v interval, value cell) {
+	if v.start == w.run.end && v.chromosome == w.run.chromosome && value == w.value {
+		w.run.end = v.end
+		return
+	}
+	w.end()
+	w.run, w.value = v, value
+}
+
+// end writes the current run, if it has a value. A failed write shows when out is flushed.
+func (w *runWriter) end() {
+	if w.value.kind == emptyKind {
+		return
+	}
+	_, _ = fmt.Fprintf(w.out, "%s%s\t%d\t%d\t%s\n", w.lead, bedName(w.run.chromosome), w.run.start, w.run.end, bedName(string(w.value.append(nil))))
+	w.lead = ""
 }

@@ -29,8 +29,10 @@ type Layout struct {
 	Path string
 	// Typed says that the echo is not from a table in text, so we answer for the formulas in it.
 	Typed bool
-	// For bedGraph, Track is the one of Columns to write, and Sequence the one of Echoed that names sequences.
-	Track, Sequence string
+	// Positions, which BED and bedGraph need, are those of the [Selection] that the echo came from.
+	// BED holds the runs of a lone column "state", and bedGraph those of the column that Track names.
+	Positions *Positions
+	Track     string
 	// Abandoned, if set, is asked while a format that had to wait for all rows is written. Its error ends that.
 	Abandoned func() error
 }
@@ -62,15 +64,22 @@ var writers = map[string]tableWriter{
 // Formats lists the formats that [Write] knows.
 func Formats() []string { return slices.Sorted(maps.Keys(writers)) }
 
+// FormatOf gives the format of a table that goes to path, unless format names another.
+func FormatOf(format, path string) string {
+	ending := strings.TrimPrefix(extension(path), ".")
+	ending = cmp.Or(map[string]string{"ndjson": "jsonl", "pq": "parquet", "bg": "bedgraph", "bdg": "bedgraph"}[ending], ending)
+	if writers[ending] == nil {
+		ending = "csv"
+	}
+	return cmp.Or(format, ending)
+}
+
 // Write writes a table. The formats in text write each lot of rows as soon as it is ready. Without
 // any rows it writes nothing.
 func Write(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
-	ending := strings.TrimPrefix(extension(l.Path), ".")
-	write := writers[cmp.Or(l.Format, map[string]string{"ndjson": "jsonl", "pq": "parquet", "bg": "bedgraph"}[ending], ending)]
-	if write == nil && l.Format != "" {
+	write := writers[FormatOf(l.Format, l.Path)]
+	if write == nil {
 		return fmt.Errorf("there is no format %q; choose from %s", l.Format, strings.Join(Formats(), ", "))
-	} else if write == nil {
-		write = writers["csv"]
 	}
 	return files.Compress(w, l.Path, func(w io.Writer) error { return write(w, l, lots) })
 }

@@ -125,6 +125,7 @@ func openSheet(book *excelize.File, name string, o Options) (*sheet, error) {
 	if o.Separator = "comma"; o.HeaderLine > 0 && o.HeaderLine <= len(s.lines) {
 		o.HeaderLine = s.lines[o.HeaderLine-1]
 	}
+	o.Quotes = "strict" // they are our own
 	s.table, err = openTable(&blocks{in: bytes.NewReader(text), line: 1}, o)
 	return s, err
 }

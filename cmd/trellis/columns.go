@@ -43,7 +43,9 @@ func (f *fitting) selectColumns(in *input) (err error) {
 		return err
 	}
 	if len(f.columns) == 0 {
-		f.columns = slices.DeleteFunc(slices.Clone(in.Columns()), func(name string) bool { return name == "" || in.taken(name) })
+		f.columns = slices.DeleteFunc(slices.Clone(in.Columns()), func(name string) bool {
+			return name == "" || in.taken(name) || slices.Contains(in.PositionColumns(), name)
+		})
 		if len(f.columns) != 1 {
 			return usagef("the data have the columns %s; say which to model with --column", series.List(f.columns))
 		}

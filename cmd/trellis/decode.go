@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/trellis-hmm/trellis"
@@ -29,6 +31,7 @@ func decodeCommand(s *settings) *cobra.Command {
 	c.Flags().IntVar(&d.maxDelay, "max-delay", 0, "answer each row at the latest `D` rows later, by the best path so far: an approximation")
 	c.MarkFlagsMutuallyExclusive("posterior", "best", "max-delay")
 	c.MarkFlagsMutuallyExclusive("span", "best")
+	s.writesPositions(c)
 	s.heldToLabels(c)
 	return s.asks(c, func(q *query) error {
 		d.query = q
@@ -39,6 +42,10 @@ func decodeCommand(s *settings) *cobra.Command {
 			return d.writeBest()
 		case d.asJSON:
 			return d.writeSegmentsJSON()
+		case d.tableFormat() == "bed" && !d.segments:
+			return errors.New("BED holds segments; give --segments")
+		case d.tableFormat() == "bed": // its writer finds the runs, which end at gaps too
+			return d.writeRows()
 		case d.segments || d.span != "":
 			return d.writeSegments()
 		}

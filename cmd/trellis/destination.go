@@ -13,7 +13,7 @@ import (
 // spare refuses to write over a file that is being read.
 func (s *settings) spare(inputs ...string) error {
 	out, err := os.Stat(s.output)
-	for _, path := range slices.Concat(inputs, s.moreData, []string{s.reading.Lengths}) {
+	for _, path := range slices.Concat(inputs, s.moreData, []string{s.reading.Lengths}, dataset.PartFiles(slices.Concat(inputs, s.moreData))) {
 		in, inErr := os.Stat(path)
 		if path == "-" {
 			in, inErr = os.Stdin.Stat()

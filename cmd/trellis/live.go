@@ -18,7 +18,7 @@ import (
 // Rows keep their order, except where a pipe brings many sequences at once: there a sequence that falls
 // silent must not hold up the others, and none is known to have ended until the pipe does.
 func (q *query) settle(live *trellis.Live, each func(*answered) error) (err error) {
-	mixed := q.selection.Sequence != ""
+	mixed := q.selection.Sequence != "" && q.selection.Positions == nil // BED and bedGraph take one sequence after another
 	h := newHolder(len(q.states), !mixed || !q.Live(), each)
 	defer func() { err = errors.Join(err, live.Close(), h.store.Close()) }()
 	chunks, left := q.Chunks(q.ctx, q.selection), map[string]int(nil)

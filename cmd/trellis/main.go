@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trellis-hmm/trellis"
+	"github.com/trellis-hmm/trellis/dataset"
 )
 
 // The exit statuses, beside 0.
@@ -34,7 +35,8 @@ func run() int {
 		Use:   "trellis",
 		Short: "Hidden Markov models: fit, score, decode, filter and smooth",
 		Long: "Trellis fits hidden Markov models, and answers questions about data with them.\n" +
-			"DATA is a table, .xlsx, JSON Lines, Parquet, .npy or FASTA, perhaps compressed, or - for standard input.",
+			"DATA is a table, .xlsx, JSON Lines, Parquet, .npy, FASTA, BED, bedGraph or CoNLL-U, perhaps compressed,\n" +
+			"a folder of parts, or - for standard input.",
 		Example:       "  trellis fit examples/nile.csv --states 2 --column volume -o nile.json\n  trellis decode nile.json examples/nile.csv --segments",
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -55,12 +57,13 @@ func run() int {
 	command, err := root.ExecuteC()
 	_, misused := errors.AsType[usageError](err)
 	_, badOption := errors.AsType[trellis.OptionError](err)
+	_, unsuited := errors.AsType[dataset.OptionError](err)
 	switch {
 	case err == nil || errors.Is(err, syscall.EPIPE): // whoever reads our output has seen enough
 		return 0
 	case errors.Is(err, context.Canceled):
 		return interrupted
-	case misused || badOption || !s.begun:
+	case misused || badOption || unsuited || !s.begun:
 		fmt.Fprintf(os.Stderr, "error: %v\nSee '%s --help'.\n", err, command.CommandPath())
 		return badUsage
 	}

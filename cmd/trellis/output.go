@@ -33,7 +33,7 @@ var errStopped = errors.New("the output has failed")
 func (s *settings) writeTable(echoed, columns []string, produce func(emit) error) error {
 	layout := dataset.Layout{Echoed: echoed, Columns: columns, Digits: s.digits, Threads: s.reading.Threads, Format: s.format, Path: s.output, Track: s.track}
 	if s.source != nil {
-		layout.Typed, layout.Sequence = s.source.Typed(), s.source.selection.Sequence
+		layout.Typed, layout.Positions = s.source.Typed(), s.source.placeRows()
 		if s.output != "" && s.output != "-" { // a signal discards the file anyway
 			layout.Abandoned = s.source.ctx.Err
 		}

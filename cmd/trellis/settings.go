@@ -25,6 +25,8 @@ type settings struct {
 	span     string
 	digits   int
 
+	positions dataset.Positions
+
 	moreData []string // the DATA after the first
 	source   *input   // once it is open
 
@@ -36,7 +38,11 @@ func (s *settings) begin() error {
 	if s.reading.Threads < 0 || s.digits < 0 || s.digits > 17 {
 		return usagef("--threads must be 0 or more, and --digits from 0 to 17")
 	}
-	if s.begun = true; s.reading.Threads > 0 {
+	if err := s.checkGenomeFlags(); err != nil {
+		return err
+	}
+	s.begun = true
+	if s.reading.Threads > 0 {
 		runtime.GOMAXPROCS(min(s.reading.Threads, runtime.NumCPU()))
 		s.reading.Threads = min(s.reading.Threads, 4*runtime.NumCPU())
 	}
@@ -50,12 +56,14 @@ func (s *settings) readsData(c *cobra.Command) {
 	choose(c, &s.reading.EmptyRows, "empty-rows", "what an empty row is, where that is in doubt", "missing", "skip")
 	choose(c, &s.badRows, "bad-rows", "what a row with a fault does (default: stop)", "stop", "missing")
 	choose(c, &s.reading.Separator, "separator", "what parts a table's cells (default: as its first rows show)", "comma", "tab", "semicolon", "pipe", "space")
+	choose(c, &s.reading.Quotes, "quotes", "whether quotes enclose cells, as in CSV, or are plain text (default: as the rows show)", "strict", "none")
 	choose(c, &s.reading.Decimal, "decimal", "the decimal mark; the other one then groups thousands", "point", "comma")
 	choose(c, &s.reading.Symbols, "symbols", "whether case and padding tell symbols apart", "exact", "fold")
 	choose(c, &s.reading.Totals, "totals", "what to do with a last row that begins with Total", "skip", "keep")
 	c.Flags().Func("header", "the `LINE` of a table's header, or none to name its columns 0, 1 and so on", s.setHeader)
 	c.Flags().BoolVar(&s.reading.UnitsRow, "units-row", false, "leave out the row below the header")
 	c.Flags().StringArrayVar(&s.reading.Missing, "missing", nil, "take this `TEXT`, such as -999, as a missing value; repeat it for more")
+	c.Flags().BoolVar(&s.reading.Join, "join", false, "read several files as one table, so that sequences go on from one to the next")
 	c.Flags().StringVar(&s.reading.Sheet, "sheet", "", "read the sheet of this `NAME` from a workbook")
 	c.Flags().StringVar(&s.reading.Lengths, "lengths", "", "a .npy `FILE` with the steps in each sequence of a .npy array")
 }
@@ -85,6 +93,7 @@ func (s *settings) writesTable(c *cobra.Command) {
 // writesTrack gives a verb that writes probabilities the flag for bedGraph.
 func (s *settings) writesTrack(c *cobra.Command) {
 	c.Flags().StringVar(&s.track, "track", "", "the `STATE` whose probability goes into a bedGraph")
+	s.writesPositions(c)
 }
 
 // A choice is a flag that takes one of a few words.

@@ -1,0 +1,180 @@
+package dataset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A part is one file to read.
+type part struct {
+	path     string
+	table    string // names the files in which a sequence goes on
+	keys     []key  // from the folders above it
+	inFolder bool
+	loose    bool // in a folder, but not named as the part of a table is
+}
+
+// A key is a column that has one value throughout a file.
+type key struct{ column, value string }
+
+// PartFiles lists the files that [OpenAll] would read in those of the paths that are folders.
+func PartFiles(paths []string) (files []string) {
+	for _, path := range paths {
+		parts, _ := partsOf(path) // opening it reports the fault
+		for _, p := range parts {
+			if p.inFolder {
+				files = append(files, p.path)
+			}
+		}
+	}
+	return files
+}
+
+func listParts(paths []string, join bool) (parts []part, err error) {
+	for _, path := range paths {
+		found, err := partsOf(path)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, found...)
+	}
+	switch {
+	case len(parts) == 0:
+		return nil, errors.New("there is no file to read")
+	case join && len(parts) == 1 && !parts[0].inFolder:
+		return nil, OptionError("--join needs several files, or a folder")
+	}
+	seen := map[string]bool{}
+	for i, p := range parts {
+		if seen[filepath.Clean(p.path)] {
+			return nil, errors.New("a data file is named twice; give each once")
+		}
+		seen[filepath.Clean(p.path)] = true
+		if join {
+			parts[i].table, parts[i].loose = "", false
+		}
+	}
+	return parts, nil
+}
+
+func partsOf(path string) ([]part, error) {
+	if path == "-" {
+		return []part{{path: path, table: standardInput}}, nil
+	}
+	if !isFolder(path) {
+		return []part{{path: path, table: path}}, nil
+	}
+	parts, err := partsBelow(path, filepath.Clean(path), nil)
+	if err == nil && len(parts) == 0 {
+		return nil, fmt.Errorf("%s: the folder has no data files", path)
+	}
+	return parts, err
+}
+
+// isFolder leaves it to whoever opens a path to report what is wrong with it.
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func partsBelow(folder, table string, keys []key) (parts []part, err error) {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(entries, func(a, b os.DirEntry) int { return compareNames(a.Name(), b.Name()) })
+	for _, entry := range entries {
+		name := entry.Name()
+		path := filepath.Join(folder, name)
+		switch {
+		case name == "_delta_log" || name == ".hoodie":
+			return nil, fmt.Errorf("%s: only its log tells which of this table's files are current; export it as plain Parquet", folder)
+		case strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "="):
+		case isFolder(path):
+			below, err := partsBelow(path, table, withKey(keys, name))
+			if err != nil {
+				return nil, err
+			}
+			parts = append(parts, below...)
+		default:
+			parts = append(parts, part{path: path, table: table, keys: keys, inFolder: true, loose: !partName.MatchString(name)})
+		}
+	}
+	return parts, nil
+}
+
+// partName matches what Spark, Arrow and Dask call the parts of one table.
+var partName = regexp.MustCompile(`^part[-.](\d|[mr]-\d)`)
+
+// withKey adds the key of a folder that is named column=value.
+func withKey(keys []key, folder string) []key {
+	const null = "__HIVE_DEFAULT_PARTITION__"
+	column, value, isKey := strings.Cut(folder, "=")
+	if !isKey {
+		return keys
+	}
+	if value == null {
+		value = ""
+	}
+	return append(slices.Clip(keys), key{unescaped(column), unescaped(value)})
+}
+
+// unescaped leaves a name alone whose % is no escape.
+func unescaped(name string) string {
+	plain, err := url.PathUnescape(name)
+	if err != nil {
+		return name
+	}
+	return plain
+}
+
+var digitRuns = regexp.MustCompile(`\d+`)
+
+// compareNames orders numbers by their size, so that month=2 comes before month=10.
+func compareNames(a, b string) int {
+	padded := func(name string) string {
+		return digitRuns.ReplaceAllStringFunc(name, func(digits string) string { return fmt.Sprintf("%020s", digits) })
+	}
+	return cmp.Or(cmp.Compare(keyNumber(a), keyNumber(b)), strings.Compare(padded(a), padded(b)))
+}
+
+// keyNumber is the value of a folder such as depth=-2.5. Other names come after all of those.
+func keyNumber(name string) float64 {
+	_, value, _ := strings.Cut(name, "=")
+	x, err := strconv.ParseFloat(value, 64)
+	if err != nil {
+		return math.Inf(1)
+	}
+	return x
+}
+
+func (t *table) isEmpty() bool {
+	text := t.text.peek(false, wholeLines)
+	return errors.Is(t.text.err, io.EOF) && isBlank(text, t.separator)
+}
+
+func (f *parquetFile) isEmpty() bool { return f.file.NumRows() == 0 }
+
+// follow takes the first file's columns, since Spark leaves out a key that is null throughout a part.
+func (j *jsonLines) follow(earlier format) {
+	first, alike := earlier.(*jsonLines)
+	if !alike {
+		return
+	}
+	for _, name := range j.names {
+		if !slices.Contains(first.names, name) {
+			return
+		}
+	}
+	j.names, j.index = first.names, first.index
+}

@@ -1,0 +1,174 @@
+package dataset
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// A quoteRule says what a quote at the start of a cell means.
+type quoteRule int
+
+const (
+	strict  quoteRule = iota // it opens a quoted cell
+	judged                   // it does, unless the table's shape shows that it is a stray
+	ignored                  // it is text
+)
+
+var quoteRules = map[string]quoteRule{"": judged, "strict": strict, "none": ignored}
+
+const ignoreQuotes = "; if quotes are plain text in this file, give --quotes none"
+
+// quoting is a rule, with the shape of a row that it judges by.
+type quoting struct {
+	rule          quoteRule
+	width, widest int                       // a row's fewest and most cells; 0 until the header is known
+	plausible     func(cells [][]byte) bool // if set, tells a row from prose that is as wide
+}
+
+func (q quoting) fits(cells [][]byte) bool {
+	return q.width == 0 || q.width <= len(cells) && len(cells) <= q.widest
+}
+
+// A quoteOutcome says what became of a record's quotes.
+type quoteOutcome int
+
+const (
+	asWritten quoteOutcome = iota
+	asText                 // the record is one line, whose stray quotes have been escaped in its cells
+	leftOpen               // as asText, but more text could yet close a quote
+	inDoubt                // the record could as well be several rows
+)
+
+// scanQuoted splits a record that may have quotes. Only a sound record takes more than one line, so
+// that no row is lost inside another.
+func (r *records) scanQuoted(text []byte) {
+	if r.quotes.rule == ignored {
+		r.takeLine(text)
+		return
+	}
+	long, unclosed := r.splitStrictly(text)
+	judging := r.quotes.rule == judged
+	sound := r.fault == nil && (!judging || r.quotes.fits(r.cells))
+	switch {
+	case sound && long.end == 0:
+	case judging && r.opensAboveRows(text, long):
+		r.takeLine(text)
+	case !sound:
+		r.takeLine(text)
+		if unclosed {
+			r.outcome = leftOpen
+		}
+	case judging:
+		r.judgeLines(text, long)
+	default:
+		r.next += bytes.Count(r.raw, newline)
+	}
+}
+
+// opensAboveRows reports whether a quote that is a cell by itself has only rows below it, for long
+// enough to call it a stray without waiting for another.
+func (r *records) opensAboveRows(text []byte, long span) bool {
+	const enough = 4
+	if r.quotes.width == 0 || long.end == 0 || !closesCell(text[long.open+1:], r.separator) {
+		return false
+	}
+	inside := text[:wholeLines(text[:long.end])]
+	votes := r.quotes.rowVotes(inside, r.separator, enough)
+	return len(votes) == enough && !slices.Contains(votes, false)
+}
+
+// judgeLines decides whether a sound record of several lines is one row, or rows between two strays.
+func (r *records) judgeLines(text []byte, long span) {
+	shape := r.quotes
+	if shape.width == 0 {
+		shape.width, shape.widest = len(r.cells), len(r.cells)
+	}
+	votes := shape.rowVotes(r.raw, r.separator, math.MaxInt)
+	rows := count(votes, func(isRow bool) bool { return isRow })
+	opensAlone := closesCell(text[long.open+1:], r.separator)
+	closesAlone := opensCell(text[:long.end-1], r.separator)
+	// Prose has commas in it, but hardly ever tabs.
+	if opensAlone && votes[0] && votes[len(votes)-1] && (closesAlone || r.separator == '\t') {
+		r.takeLine(text)
+		return
+	}
+	r.next += bytes.Count(r.raw, newline)
+	if 4*rows > 3*len(votes) {
+		r.outcome = inDoubt
+		r.fault = &LineError{Line: r.line, Reason: fmt.Sprintf(
+			"opens a quote that closes on line %d, and these lines could be one row or several; say which with --quotes strict or --quotes none", r.next-1)}
+	}
+}
+
+// rowVotes says of each line that is not blank, up to so many, whether it could be a row by itself.
+func (q quoting) rowVotes(text []byte, separator byte, most int) (votes []bool) {
+	for line := range bytes.Lines(text) {
+		if len(votes) == most {
+			break
+		}
+		if isBlank(line, separator) {
+			continue
+		}
+		cells := q.splitAlone(bytes.TrimSuffix(line, newline), separator)
+		votes = append(votes, q.fits(cells) && (q.plausible == nil || q.plausible(cells)))
+	}
+	return votes
+}
+
+// takeLine makes a record of the first line alone. If that is a row, its stray quotes are no fault.
+func (r *records) takeLine(text []byte) {
+	line, _, _ := bytes.Cut(text, newline)
+	r.endAt(text, len(line))
+	r.cells, r.outcome = r.quotes.splitAlone(r.raw, r.separator), asText
+	if r.quotes.rule == judged && r.quotes.fits(r.cells) {
+		r.fault = nil
+	}
+}
+
+// splitAlone splits a line by itself. Two quotes on it enclose a cell, unless only their being strays
+// makes it a row. That takes tabs or a lone quote, or a short row would pass with its cells shifted.
+func (q quoting) splitAlone(line []byte, separator byte) [][]byte {
+	cells := splitLine(line, separator, q.rule != ignored)
+	if q.fits(cells) {
+		return cells
+	}
+	unpaired := splitLine(line, separator, false)
+	hasLoneQuote := slices.ContainsFunc(unpaired, func(cell []byte) bool { return string(unquote(cell)) == `"` })
+	if q.fits(unpaired) && (separator == '\t' || hasLoneQuote) {
+		return unpaired
+	}
+	return cells
+}
+
+// splitLine keeps a properly quoted cell whole if it may pair quotes. Any other quote is text.
+func splitLine(line []byte, separator byte, pair bool) (cells [][]byte) {
+	for at := 0; at <= len(line) && len(cells) <= MaxColumns; at++ {
+		begin, quoted := at, false
+		at = afterPadding(line, at, separator)
+		if pair && at < len(line) && line[at] == '"' {
+			end := afterQuoted(line, at)
+			if end > 0 && closesCell(line[end:], separator) {
+				at, quoted = end, true
+			}
+		}
+		at = cellEnd(line, at, separator)
+		switch cell := line[begin:at]; {
+		case quoted:
+			cells = append(cells, cell)
+		case separator != aligned || len(bytes.TrimSpace(cell)) > 0:
+			cells = append(cells, escaped(cell))
+		}
+	}
+	return cells
+}
+
+// escaped spells a cell whose quotes are text so that [unquote] keeps them.
+func escaped(cell []byte) []byte {
+	text := bytes.TrimSpace(cell)
+	if len(text) == 0 || text[0] != '"' {
+		return cell
+	}
+	return appendQuoted(nil, view(text))
+}

@@ -1,0 +1,46 @@
+package dataset
+
+import (
+	"bytes"
+	"strings"
+)
+
+// A top is the first lines of a text, by which the formats without a header are known.
+type top struct {
+	notes  []string   // the comments, and a genome browser's settings, above the first row
+	rows   [][]string // the first rows, split at tabs, or else at spaces
+	tabbed bool
+}
+
+// readTop uses nothing up. It waits for a pipe's first row, and takes a second only if that has arrived.
+func readTop(text *blocks) top {
+	var t top
+	text.peekUntil(func(lines []byte) bool {
+		t = topOf(lines)
+		return len(t.rows) > 0
+	})
+	return t
+}
+
+func topOf(lines []byte) (t top) {
+	const mostRows = 2
+	for line := range bytes.Lines(lines) {
+		text := strings.TrimRight(string(line), "\r\n")
+		switch {
+		case len(t.rows) == mostRows:
+			return t
+		case strings.TrimSpace(text) == "":
+		case isNote(line) && len(t.rows) == 0:
+			t.notes = append(t.notes, text)
+		case isNote(line):
+		case strings.Contains(text, "\t"):
+			t.tabbed = true
+			t.rows = append(t.rows, strings.SplitN(text, "\t", MaxColumns+1))
+		default:
+			t.rows = append(t.rows, strings.Fields(text[:min(len(text), firstPiece)]))
+		}
+	}
+	return t
+}
+
+func isNote(line []byte) bool { return bytes.HasPrefix(line, []byte("#")) || isBrowserLine(line) }
