@@ -40,17 +40,21 @@ func isInterval(row []string) bool {
 	return isStart && isEnd && start <= end
 }
 
-// isBED wants more than one row's shape, which the header "site 2019 2020" has too.
+// isBED wants more than one row's shape, which the header "site 2019 2020" has too. A file that says
+// it is BED is taken at its word, unless it has a header.
 func isBED(t top, kind string) bool {
+	hasSettings := slices.ContainsFunc(t.notes, func(note string) bool { return isBrowserLine([]byte(note)) })
+	if hasSettings || slices.Contains(bedExtensions, kind) || slices.Contains(bedGraphExtensions, kind) {
+		return len(t.rows) == 0 || len(t.rows[0]) >= len(positionColumns) && slices.ContainsFunc(t.rows[0][1:3], looksNumeric)
+	}
 	if len(t.rows) == 0 || !isInterval(t.rows[0]) {
 		return false
 	}
 	first := t.rows[0]
-	hasSettings := slices.ContainsFunc(t.notes, func(note string) bool { return isBrowserLine([]byte(note)) })
-	if hasSettings || slices.Contains(bedExtensions, kind) || slices.Contains(bedGraphExtensions, kind) || isChromosome(first[0]) {
+	if isChromosome(first[0]) {
 		return true
 	}
-	if t.commentedHeader() != nil { // it is a table as numpy.savetxt writes it, and its names tell the rest
+	if len(t.notes) > 0 && !isText(first[0]) { // numpy.savetxt writes a table's header as a comment
 		return false
 	}
 	return len(t.rows) > 1 && isInterval(t.rows[1]) && t.rows[1][0] == first[0] && (isText(first[0]) || t.rows[1][1] == first[2])
@@ -70,19 +74,24 @@ func (t top) commentedHeader() []string {
 	if len(names) == 1 {
 		names = strings.Fields(note)
 	}
-	isHeader := strings.Contains(note, "\t") || len(names) > 0 && (!isChromosome(t.rows[0][0]) || strings.HasPrefix(fold(names[0]), "chr"))
-	if !isComment || !isHeader || len(names) != len(t.rows[0]) || isInterval(names) {
+	if !isComment || len(names) != len(t.rows[0]) || isInterval(names) {
+		return nil
+	}
+	if !strings.Contains(note, "\t") && !strings.HasPrefix(fold(names[0]), "chr") { // a remark can have as many words
 		return nil
 	}
 	return names
 }
 
-func openBED(text *blocks, t top, kind string, o Options) *bed {
+func openBED(text *blocks, t top, kind string, o Options) (*bed, error) {
+	if len(t.rows) == 0 {
+		return nil, errNoRows
+	}
 	b := &bed{Options: o, text: text, separator: aligned, names: bedNames(t, kind, o.Expected)}
 	if t.tabbed {
 		b.separator = '\t'
 	}
-	return b
+	return b, nil
 }
 
 // bedNames gives the standard names, and to any further column its number from 1.

@@ -15,6 +15,9 @@ func FuzzText(f *testing.F) {
 	for _, content := range tables {
 		f.Add(content, uint8(0))
 	}
+	for _, content := range slices.Concat(tracks, []string{corpus, "K562\tchr1\na\tb\n0\t1\n", "a\tb\n\"\tP\nx\tA\n\"\tP\n"}) {
+		f.Add(content, uint8(0))
+	}
 	f.Add(">one x\nACGT\nnn\n>two\nA\n", uint8(0))
 	f.Add("a \"b\", c\n\nd\n", uint8(1))
 	f.Add("a b\n", uint8(2))
@@ -62,6 +65,82 @@ func FuzzRecords(f *testing.F) {
 		if !r.scan() || r.fault != nil || len(r.rest) > 0 || wholeRecords(text.Bytes(), ',', quoting{}) != text.Len() ||
 			!slices.EqualFunc(r.cells, want, func(cell []byte, value string) bool { return string(unquote(cell)) == value }) {
 			t.Fatalf("%q is split as %q, %v", text.String(), r.cells, r.fault)
+		}
+	})
+}
+
+// FuzzStrayQuotes wants every line of a table without quoting to be a row, or else an error.
+func FuzzStrayQuotes(f *testing.F) {
+	f.Add([]byte{1, 0, 0, 0, 1, 0}, uint8(0), uint8(0))
+	f.Add([]byte{0, 2, 0, 0, 0, 3, 1, 1}, uint8(1), uint8(9))
+	f.Fuzz(func(t *testing.T, picks []byte, shape, size uint8) {
+		words := []string{"a", `"`, `"b`, `c"`, `""`, `"d"`, `"""`}
+		separator, width := string("\t,;| "[shape%5]), 2+int(shape/5%3)
+		lines := []string{strings.Join([]string{"w", "x", "y", "z"}[:width], separator)}
+		for row := range slices.Chunk(picks[:len(picks)/width*width], width) {
+			var cells []string
+			for _, pick := range row {
+				cells = append(cells, words[int(pick)%len(words)])
+			}
+			lines = append(lines, strings.Join(cells, separator))
+		}
+		s := symbolsOf("w")
+		s.ChunkBytes = int(size)
+		got, err := read(t, saved(t, "data", strings.Join(lines, "\n")), Options{Expected: []string{"w"}}, s)
+		if err == nil && len(got.values) != len(lines)-1 || err != nil && len(lines) > 1 && !strings.Contains(err.Error(), "--quotes") {
+			t.Fatalf("%q is read as %q, %v", lines, got.values, err)
+		}
+	})
+}
+
+// FuzzUnits wants a number to read the same with a unit as without.
+func FuzzUnits(f *testing.F) {
+	for _, text := range []string{"10.50", "-3", "1,234.5", "($4)", "5%"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		number, unit := cutUnit(text)
+		if unit == noUnit && number != text {
+			t.Fatalf("%q has no unit, and becomes %q", text, number)
+		}
+		if _, err := strconv.ParseFloat(text, 64); err != nil || !looksNumeric(text) {
+			return
+		}
+		for spelt, want := range map[string]rune{"$" + text: '$', text + "%": '%', text + " €": '€'} {
+			if number, unit := cutUnit(spelt); number != text || unit != want {
+				t.Fatalf("%q is %q of %q", spelt, number, unit)
+			}
+		}
+	})
+}
+
+// FuzzTracks wants a BED result to cover as many bases as the rows do.
+func FuzzTracks(f *testing.F) {
+	for _, content := range tracks {
+		f.Add(content)
+	}
+	f.Fuzz(func(t *testing.T, content string) {
+		bases := func(got result) (total float64) {
+			for ends := range slices.Chunk(got.values, 2) {
+				start, _ := strconv.ParseFloat(ends[0], 64)
+				end, _ := strconv.ParseFloat(ends[1], 64)
+				total += end - start
+			}
+			return total
+		}
+		s := numbersOf("start", "end")
+		s.Positions = &Positions{}
+		rows, err := read(t, saved(t, "in.bed", content), Options{}, s)
+		if err != nil {
+			if strings.Contains(err.Error(), "runtime error") {
+				t.Fatal(err)
+			}
+			return
+		}
+		rows.layout = Layout{Columns: []string{"state"}, Positions: s.Positions}
+		runs, err := read(t, saved(t, "out.bed", rows.as(t, "out.bed")), Options{}, s)
+		if err != nil || bases(runs) != bases(rows) {
+			t.Fatalf("%v is written as %v, %v", rows, runs, err)
 		}
 	})
 }

@@ -95,7 +95,11 @@ func (k *keyed) keyRow(s Selection) (*series.Batch, error) {
 
 // widen gives each row of a chunk the keys.
 func (k *keyed) widen(c *Chunk, keys *series.Batch, s Selection) {
-	own, rows, wide := c.Batch, c.Batch.Steps(), s.Schema.Empty()
+	own, wide := c.Batch, s.Schema.Empty()
+	rows := 0
+	for _, length := range own.Lengths { // it may have no columns to count
+		rows += length
+	}
 	wide.Numbers.Values = interleave(wide.Numbers.Columns, keys.Numbers.Columns, own.Numbers.Values, keys.Numbers.Values, rows)
 	wide.Symbols.Codes = interleave(wide.Symbols.Columns, keys.Symbols.Columns, own.Symbols.Codes, keys.Symbols.Codes, rows)
 	wide.Symbols.Alphabets = interleave(wide.Symbols.Columns, keys.Symbols.Columns, own.Symbols.Alphabets, keys.Symbols.Alphabets, 1)

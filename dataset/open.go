@@ -207,7 +207,7 @@ func (s *source) openText(in *bufio.Reader, o Options) (format, error) {
 	case isCoNLLU(top, kind):
 		return &conllu{Options: o, text: text}, nil
 	case isBED(top, kind):
-		return openBED(text, top, kind, o), nil
+		return openBED(text, top, kind, o)
 	case isChromHMM(text, top, s.name):
 		return openChromHMM(text, top, s.name, o)
 	}

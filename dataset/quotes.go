@@ -117,6 +117,24 @@ func (q quoting) rowVotes(text []byte, separator byte, most int) (votes []bool) 
 	return votes
 }
 
+// couldRead reports whether a row has something like a number, or a known symbol, wherever one is wanted.
+func (p *plan) couldRead(cells [][]byte) bool {
+	for _, column := range p.numbers {
+		text := view(unquote(cells[column]))
+		_, reason := p.notation.parse(text)
+		if reason != "" && !looksNumeric(text) && !slices.Contains(p.Missing, text) {
+			return false
+		}
+	}
+	b := p.builder(1)
+	for i, column := range p.symbols {
+		if _, reason := b.code(i, unquote(cells[column])); reason != "" {
+			return false
+		}
+	}
+	return true
+}
+
 // takeLine makes a record of the first line alone. If that is a row, its stray quotes are no fault.
 func (r *records) takeLine(text []byte) {
 	line, _, _ := bytes.Cut(text, newline)

@@ -88,7 +88,7 @@ type Chunk struct {
 	err      error             // what ended the file after these rows
 }
 
-func (c *Chunk) hasRows() bool { return c.Batch != nil && c.Batch.Steps() > 0 }
+func (c *Chunk) hasRows() bool { return c.Batch != nil && len(c.Batch.Lengths) > 0 }
 
 // refuseRow ends the chunk before a row whose fault shows only beside earlier chunks, or if lenient, makes it missing.
 func (c *Chunk) refuseRow(row int, column, reason string, lenient bool) {

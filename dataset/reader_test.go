@@ -53,6 +53,10 @@ func read(t *testing.T, path string, o Options, s Selection) (got result, err er
 		return got, err
 	}
 	defer func() { err = cmp.Or(err, r.Close()) }()
+	return drain(t, r, s)
+}
+
+func drain(t *testing.T, r *Reader, s Selection) (got result, err error) {
 	got.layout = Layout{Echoed: r.Header(), Columns: []string{"n"}, Typed: r.Typed()}
 	for chunk, err := range r.Chunks(t.Context(), s) {
 		if err != nil {

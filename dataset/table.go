@@ -122,7 +122,9 @@ func (t *table) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 	if !p.notation.declared && len(p.numbers) > 0 {
 		p.notation.mark = t.guessMark(p.numbers)
 	}
-	t.quotes.plausible = p.hasItsNumbers
+	if s.BadRow == nil { // or else a row with any values is one
+		t.quotes.plausible = p.couldRead
+	}
 	empty, whole := t.EmptyRows, t.whole
 	if len(p.numbers)+len(p.symbols) < len(t.names) && (empty == "" || p.sequence >= 0) {
 		empty = "skip"
@@ -182,15 +184,6 @@ func (t *table) parse(p *plan, piece []byte, line int, empty string, mayEnd bool
 	return &b.Chunk
 }
 
-// hasItsNumbers reports whether a row has something like a number wherever one is wanted.
-func (p *plan) hasItsNumbers(cells [][]byte) bool {
-	return !slices.ContainsFunc(p.numbers, func(column int) bool {
-		text := view(unquote(cells[column]))
-		_, reason := p.notation.parse(text)
-		return reason != "" && !looksNumeric(text) && !slices.Contains(p.Missing, text)
-	})
-}
-
 // checkWidth lets only the empty cells of trailing separators pass.
 func (t *table) checkWidth(r *records) *LineError {
 	if n := len(r.cells); n > len(t.names) && n <= t.quotes.widest && len(unquote(bytes.Join(r.cells[len(t.names):], nil))) == 0 {
@@ -199,8 +192,11 @@ func (t *table) checkWidth(r *records) *LineError {
 	if len(r.cells) > MaxColumns {
 		return &LineError{Line: r.line, Reason: fmt.Sprintf("has more than %d cells, which is the limit", MaxColumns)}
 	}
-	return &LineError{Line: r.line, Reason: fmt.Sprintf(
-		"has %d cells, and the header has %d; correct it, or if the table is misread, give --separator or --header", len(r.cells), len(t.names))}
+	reason := fmt.Sprintf("has %d cells, and the header has %d; correct it, or if the table is misread, give --separator or --header", len(r.cells), len(t.names))
+	if t.quotes.rule != ignored && bytes.IndexByte(r.raw, '"') >= 0 {
+		reason += ignoreQuotes
+	}
+	return &LineError{Line: r.line, Reason: reason}
 }
 
 // checkUnits stops at a first row without any number that has text where one belongs. A dash there
