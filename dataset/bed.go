@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -24,11 +23,11 @@ var (
 	peakColumns        = []string{"chrom", "start", "end", "name", "score", "strand", "signalValue", "pValue", "qValue", "peak"}
 
 	// A table may well begin with a column that is named track, so the word alone is not enough.
-	browserLine = regexp.MustCompile(`^(track\s+\w+=|browser\s+(position|hide|dense|pack|squish|full|pix)\s)`)
+	browserLine = pattern(`^(track\s+\w+=|browser\s+(position|hide|dense|pack|squish|full|pix)\s)`)
 )
 
 func isBrowserLine(line []byte) bool {
-	return (bytes.HasPrefix(line, []byte("track")) || bytes.HasPrefix(line, []byte("browser"))) && browserLine.Match(line)
+	return (bytes.HasPrefix(line, []byte("track")) || bytes.HasPrefix(line, []byte("browser"))) && browserLine().Match(line)
 }
 
 func isInterval(row []string) bool {
@@ -60,9 +59,9 @@ func isBED(t top, kind string) bool {
 	return len(t.rows) > 1 && isInterval(t.rows[1]) && t.rows[1][0] == first[0] && (isText(first[0]) || t.rows[1][1] == first[2])
 }
 
-var chromosomeName = regexp.MustCompile(`^[Cc]hr[0-9A-Z_]`)
+var chromosomeName = pattern(`^[Cc]hr[0-9A-Z_]`)
 
-func isChromosome(name string) bool { return chromosomeName.MatchString(name) }
+func isChromosome(name string) bool { return chromosomeName().MatchString(name) }
 
 // commentedHeader gives the names in a comment just above the rows, as bedtools and the UCSC tables write it.
 func (t top) commentedHeader() []string {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"iter"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,15 +24,15 @@ var (
 	conlluColumns = []string{"id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"}
 
 	// firstWord matches a sentence's first line, by its id, upos, head and deps.
-	firstWord = regexp.MustCompile(`^(1|1-\d+|0\.1)\t[^\t]+\t[^\t]+\t([A-Z]+|_)\t[^\t]+\t[^\t]+\t(\d+|_)\t[^\t]+\t(_|\d[^\t]*:[^\t]+)\t[^\t]+$`)
+	firstWord = pattern(`^(1|1-\d+|0\.1)\t[^\t]+\t[^\t]+\t([A-Z]+|_)\t[^\t]+\t[^\t]+\t(\d+|_)\t[^\t]+\t(_|\d[^\t]*:[^\t]+)\t[^\t]+$`)
 	// notAWord matches the id of a token of several words, and of an empty node.
-	notAWord = regexp.MustCompile(`^\d+[-.]\d+$`)
+	notAWord = pattern(`^\d+[-.]\d+$`)
 )
 
 const conlluID, conlluForm, conlluLemma, conlluHead = 0, 1, 2, 6
 
 func isCoNLLU(t top, kind string) bool {
-	return kind == ".conllu" || len(t.rows) > 0 && t.tabbed && firstWord.MatchString(strings.Join(t.rows[0], "\t"))
+	return kind == ".conllu" || t.tabbed && len(t.rows[0]) == len(conlluColumns) && firstWord().MatchString(strings.Join(t.rows[0], "\t"))
 }
 
 func (*conllu) columns() []string       { return conlluColumns }
@@ -60,7 +59,7 @@ func (f *conllu) parse(p *plan, piece []byte, line int) *Chunk {
 			continue
 		}
 		id := view(r.cells[conlluID])
-		if r.raw[0] == '#' || !isDigits(id) && notAWord.MatchString(id) {
+		if r.raw[0] == '#' || !isDigits(id) && notAWord().MatchString(id) {
 			continue
 		}
 		if f.words == 0 {

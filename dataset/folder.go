@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -107,14 +106,14 @@ func partsBelow(folder, table string, keys []key) (parts []part, err error) {
 			}
 			parts = append(parts, below...)
 		default:
-			parts = append(parts, part{path: path, table: table, keys: keys, inFolder: true, loose: !partName.MatchString(name)})
+			parts = append(parts, part{path: path, table: table, keys: keys, inFolder: true, loose: !partName().MatchString(name)})
 		}
 	}
 	return parts, nil
 }
 
 // partName matches what Spark, Arrow and Dask call the parts of one table.
-var partName = regexp.MustCompile(`^part[-.](\d|[mr]-\d)`)
+var partName = pattern(`^part[-.](\d|[mr]-\d)`)
 
 // withKey adds the key of a folder that is named column=value.
 func withKey(keys []key, folder string) []key {
@@ -138,12 +137,12 @@ func unescaped(name string) string {
 	return plain
 }
 
-var digitRuns = regexp.MustCompile(`\d+`)
+var digitRuns = pattern(`\d+`)
 
 // compareNames orders numbers by their size, so that month=2 comes before month=10.
 func compareNames(a, b string) int {
 	padded := func(name string) string {
-		return digitRuns.ReplaceAllStringFunc(name, func(digits string) string { return fmt.Sprintf("%020s", digits) })
+		return digitRuns().ReplaceAllStringFunc(name, func(digits string) string { return fmt.Sprintf("%020s", digits) })
 	}
 	return cmp.Or(cmp.Compare(keyNumber(a), keyNumber(b)), strings.Compare(padded(a), padded(b)))
 }

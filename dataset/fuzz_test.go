@@ -3,11 +3,14 @@ package dataset
 import (
 	"bytes"
 	"encoding/csv"
+	"errors"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/trellis-hmm/trellis/series"
 )
 
 // FuzzText wants no panic, the same rows however a file is cut up, and an echo for every row.
@@ -87,7 +90,8 @@ func FuzzStrayQuotes(f *testing.F) {
 		s := symbolsOf("w")
 		s.ChunkBytes = int(size)
 		got, err := read(t, saved(t, "data", strings.Join(lines, "\n")), Options{Expected: []string{"w"}}, s)
-		if err == nil && len(got.values) != len(lines)-1 || err != nil && len(lines) > 1 && !strings.Contains(err.Error(), "--quotes") {
+		_, headerLost := errors.AsType[*series.ColumnError](err) // most rows have another width by the rules of CSV
+		if err == nil && len(got.values) != len(lines)-1 || err != nil && len(lines) > 1 && !headerLost && !strings.Contains(err.Error(), "--quotes") {
 			t.Fatalf("%q is read as %q, %v", lines, got.values, err)
 		}
 	})

@@ -26,8 +26,12 @@ func sampleRows(r records, most int) (rows []sampled) {
 	for len(rows) < most {
 		row := sampled{from: len(piece) - len(r.rest), comment: isComment(r.rest)}
 		r.rest, row.hashed = bytes.CutPrefix(r.rest, []byte("# "))
+		before := r
 		if !r.scan() {
 			break
+		}
+		if r.quotes.width == 0 && len(rows) > 0 {
+			r = likeRowAbove(r, before, len(rows[len(rows)-1].cells))
 		}
 		if isBlank(r.raw, r.separator) {
 			continue
@@ -41,6 +45,21 @@ func sampleRows(r records, most int) (rows []sampled) {
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+// likeRowAbove scans a record again if its quotes may have given it another width than the row above,
+// which is all that tells of the table's shape until the header is known.
+func likeRowAbove(scanned, again records, width int) records {
+	if len(scanned.cells) == width {
+		return scanned
+	}
+	again.cells, again.quotes.width, again.quotes.widest = nil, width, width
+	again.scan()
+	if len(again.cells) != width || width == 1 {
+		return scanned
+	}
+	again.quotes = scanned.quotes
+	return again
 }
 
 // isComment also holds for the line that tells Excel the separator.

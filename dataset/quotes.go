@@ -111,10 +111,14 @@ func (q quoting) rowVotes(text []byte, separator byte, most int) (votes []bool) 
 		if isBlank(line, separator) {
 			continue
 		}
-		cells := q.splitAlone(bytes.TrimSuffix(line, newline), separator)
-		votes = append(votes, q.fits(cells) && (q.plausible == nil || q.plausible(cells)))
+		line = bytes.TrimSuffix(line, newline)
+		votes = append(votes, q.couldBeRow(splitLine(line, separator, true)) || q.couldBeRow(splitLine(line, separator, false)))
 	}
 	return votes
+}
+
+func (q quoting) couldBeRow(cells [][]byte) bool {
+	return q.fits(cells) && (q.plausible == nil || q.plausible(cells))
 }
 
 // couldRead reports whether a row has something like a number, or a known symbol, wherever one is wanted.

@@ -34,10 +34,8 @@ func (r *records) scan() bool {
 		return true
 	}
 	highest := max(separator, '"')
-	for at, c := range text {
-		if c > highest {
-			continue
-		}
+	for at := skipAbove(text, 0, highest); at < len(text); at = skipAbove(text, at+1, highest) {
+		c := text[at]
 		if c == '\n' {
 			text, r.rest = text[:at], text[at+1:]
 			break
@@ -59,6 +57,14 @@ func (r *records) scan() bool {
 	return true
 }
 
+// skipAbove passes the bytes that cannot end a cell. Its unsigned comparison saves a bounds check on each.
+func skipAbove(text []byte, at int, highest byte) int {
+	for uint(at) < uint(len(text)) && text[at] > highest {
+		at++
+	}
+	return at
+}
+
 // add stops at one cell too many, since a cell takes far more memory than its separator.
 func (r *records) add(cell []byte) {
 	if len(r.cells) <= MaxColumns {
@@ -77,10 +83,12 @@ func afterPadding(text []byte, at int, separator byte) int {
 }
 
 func cellEnd(text []byte, at int, separator byte) int {
-	for at < len(text) && text[at] != '\n' && !separates(text[at], separator) {
-		at++
+	for ; ; at++ {
+		at = skipAbove(text, at, max(separator, '\n'))
+		if at == len(text) || text[at] == '\n' || separates(text[at], separator) {
+			return at
+		}
 	}
-	return at
 }
 
 // A span is where a quoted cell opens, and where it ends or the text does.
@@ -90,8 +98,7 @@ type span struct{ open, end int }
 // start of a cell, so that 5" is plain text. It returns the first quoted cell that leaves its line, if any.
 func (r *records) splitStrictly(text []byte) (long span, unclosed bool) {
 	r.cells = r.cells[:0]
-	at := 0
-	for ; ; at++ {
+	for at, lineEnd := 0, 0; ; at++ {
 		begin := at
 		at = afterPadding(text, at, r.separator)
 		if at < len(text) && text[at] == '"' {
@@ -100,8 +107,11 @@ func (r *records) splitStrictly(text []byte) (long span, unclosed bool) {
 				r.fault = &LineError{Line: r.line, Reason: "opens a quote that is never closed" + ignoreQuotes}
 				return cmp.Or(long, span{at, len(text)}), true
 			}
-			if bytes.IndexByte(text[at:end], '\n') >= 0 {
-				long = cmp.Or(long, span{at, end})
+			if lineEnd == 0 {
+				lineEnd = bytes.IndexByte(text, '\n')
+			}
+			if lineEnd > 0 && end > lineEnd && long.end == 0 {
+				long = span{at, end}
 			}
 			if !closesCell(text[end:], r.separator) {
 				r.fault = &LineError{Line: r.line, Reason: `has text after a closing quote; inside quotes, write a quote as ""` + ignoreQuotes}
@@ -143,7 +153,7 @@ func afterQuoted(text []byte, open int) int {
 func wholeRecords(text []byte, separator byte, quotes quoting) int {
 	text = text[:wholeLines(text)]
 	r := records{separator: separator, quotes: quotes}
-	for at := 0; quotes.rule != ignored; {
+	for at, lineEnd := 0, -1; quotes.rule != ignored; {
 		plain := bytes.IndexByte(text[at:], '"')
 		if plain < 0 {
 			break
@@ -153,8 +163,11 @@ func wholeRecords(text []byte, separator byte, quotes quoting) int {
 			at++
 			continue
 		}
-		end := afterQuoted(text, at)
-		if end > 0 && bytes.IndexByte(text[at:end], '\n') < 0 {
+		if at > lineEnd {
+			lineEnd = at + bytes.IndexByte(text[at:], '\n')
+		}
+		end := afterQuoted(text[:lineEnd], at)
+		if end > 0 {
 			at = end
 			continue
 		}

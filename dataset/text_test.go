@@ -67,6 +67,7 @@ func TestNoRowIsLostToAStrayQuote(t *testing.T) {
 			`word:tag "a"b:A "c:A "d:A`:                `"a"b "c "d`,
 			`word:lemma:tag ":":P go:go:A ":":P`:       `" go "`,
 			`n:word:tag 1:":P 2:go:" 3:"a":A 4:"""":P`: `" go a "`,
+			`word:lemma:tag ":":P ":":P`:               `" "`,
 			`word " go "`:                              `" go "`,
 		} {
 			content := strings.ReplaceAll(strings.ReplaceAll(rows, " ", "\n"), ":", separator) + "\n"

@@ -2,7 +2,9 @@ package dataset
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
+	"sync"
 )
 
 // A top is the first lines of a text, by which the formats without a header are known.
@@ -44,3 +46,8 @@ func topOf(lines []byte) (t top) {
 }
 
 func isNote(line []byte) bool { return bytes.HasPrefix(line, []byte("#")) || isBrowserLine(line) }
+
+// pattern compiles an expression when it is first needed, so that the command starts no later for it.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}

@@ -65,28 +65,37 @@ type columnUnits map[string]rune
 
 // check refuses the rows of a chunk that have another unit. lenient makes them missing, and goes on.
 func (first columnUnits) check(c *Chunk, lenient bool) {
+	for i := range c.Batch.Numbers.Columns {
+		first.checkColumn(c, i, lenient)
+	}
+	c.units = nil
+}
+
+func (first columnUnits) checkColumn(c *Chunk, i int, lenient bool) {
 	numbers := c.Batch.Numbers
-	for i, column := range numbers.Columns {
-		units := c.units[column]
-		want, known := first[column]
-		if known && want == noUnit && units == nil {
-			continue
+	column := numbers.Columns[i]
+	units := c.units[column]
+	want, known := first[column]
+	if known && want == noUnit && units == nil {
+		return
+	}
+	for row := range c.Batch.Steps() {
+		unit := noUnit
+		if row < len(units) {
+			unit = units[row]
 		}
-		for row := 0; row < c.Batch.Steps(); row++ {
-			unit := noUnit
-			if row < len(units) {
-				unit = units[row]
-			}
-			switch {
-			case math.IsNaN(numbers.Values[row*len(numbers.Columns)+i]):
-			case !known:
-				first[column], want, known = unit, unit, true
-			case unit != want:
-				c.refuseRow(row, column, fmt.Sprintf("has %s, and the rows before it have %s; give a column one unit throughout", unitName(unit), unitName(want)), lenient)
+		switch {
+		case math.IsNaN(numbers.Values[row*len(numbers.Columns)+i]):
+		case !known:
+			first[column], want, known = unit, unit, true
+		case unit != want:
+			reason := fmt.Sprintf("has %s, and the rows before it have %s; give a column one unit throughout", unitName(unit), unitName(want))
+			c.refuseRow(row, column, reason, lenient)
+			if !lenient {
+				return
 			}
 		}
 	}
-	c.units = nil
 }
 
 func unitName(unit rune) string {

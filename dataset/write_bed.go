@@ -53,10 +53,10 @@ func (l Layout) writeRuns(w io.Writer, lead string, column int, lots iter.Seq[Ro
 		if rows.Echo == nil {
 			return errNoPositions
 		}
-		value := l.valuesIn(rows, column)
+		values := l.resultColumn(rows, column)
 		if rows.Echo.Names != nil {
-			runs.addBins(rows.Echo, cmp.Or(l.Positions.BinSize, 1), value)
-		} else if err := runs.addIntervals(rows, value); err != nil {
+			runs.addBins(rows.Echo, cmp.Or(l.Positions.BinSize, 1), values)
+		} else if err := runs.addIntervals(rows, values); err != nil {
 			return err
 		}
 		if err := runs.out.Flush(); err != nil {
@@ -69,35 +69,51 @@ func (l Layout) writeRuns(w io.Writer, lead string, column int, lots iter.Seq[Ro
 
 var errNoPositions = errors.New("the rows have no positions; read them with Selection.Positions")
 
-// valuesIn returns the way to a row's value in one of our columns.
-func (l Layout) valuesIn(rows Rows, column int) func(row int) cell {
-	block := 0
-	for column >= rows.Values[block].size()/rows.Count {
-		column -= rows.Values[block].size() / rows.Count
-		block++
+// A resultColumn is one of our columns in some rows.
+type resultColumn struct {
+	*Values
+	width, offset, digits int
+}
+
+func (l Layout) resultColumn(rows Rows, column int) *resultColumn {
+	c := &resultColumn{offset: column, digits: l.Digits}
+	for i := 0; c.offset >= c.width; i++ {
+		c.offset -= c.width
+		c.Values, c.width = &rows.Values[i], rows.Values[i].size()/rows.Count
 	}
-	values := &rows.Values[block]
-	width := values.size() / rows.Count
-	return func(row int) cell { return values.cell(row*width+column, l.Digits) }
+	return c
+}
+
+func (c *resultColumn) at(row int) cell { return c.cell(row*c.width+c.offset, c.digits) }
+
+// runEnd skips the rows that repeat a state, which are most of a genome's.
+func (c *resultColumn) runEnd(row, limit int) int {
+	end := row + 1
+	for c.Codes != nil && end < limit && c.Codes[end*c.width+c.offset] == c.Codes[row*c.width+c.offset] {
+		end++
+	}
+	return end
 }
 
 // addBins goes on from the last run, since a chromosome comes in one piece.
-func (w *runWriter) addBins(echo *Echo, size int, value func(row int) cell) {
+func (w *runWriter) addBins(echo *Echo, size int, values *resultColumn) {
 	row := 0
 	for i, chromosome := range echo.Names {
 		start := 0
 		if chromosome == w.run.chromosome {
 			start = w.run.end
 		}
-		for range echo.Lengths[i] {
-			w.add(interval{chromosome, start, start + size}, value(row))
-			start += size
-			row++
+		limit := row + echo.Lengths[i]
+		for row < limit {
+			next := values.runEnd(row, limit)
+			end := start + (next-row)*size
+			w.add(interval{chromosome, start, end}, values.at(row))
+			row, start = next, end
 		}
 	}
 }
 
-func (w *runWriter) addIntervals(rows Rows, value func(row int) cell) error {
+func (w *runWriter) addIntervals(rows Rows, values *resultColumn) error {
 	var r records
 	for row := range rows.Count {
 		cells := r.split(rows.Echo.Row(row))
@@ -108,7 +124,7 @@ func (w *runWriter) addIntervals(rows Rows, value func(row int) cell) error {
 		if reason != "" {
 			return errNoPositions
 		}
-		w.add(v, value(row))
+		w.add(v, values.at(row))
 	}
 	return nil
 }
