@@ -206,7 +206,7 @@ func (c *scenario) checkPiped(t *testing.T, f feed, threads int) {
 func (c *scenario) checkRefitted(t *testing.T, f feed, k knowledge, threads int) {
 	o := trellis.FitOptions{Init: c.model, MaxIterations: 2, Plain: true, Threads: threads}
 	if k.labelled > 0 {
-		o.Labels = "label"
+		o.Labels, o.UnlabelledWeight = "label", new(0.3)
 	}
 	whole, err := trellis.Fit(t.Context(), c.data, o)
 	if _, unusable := errors.AsType[*series.ColumnError](err); unusable {

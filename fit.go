@@ -22,12 +22,20 @@ type FitOptions struct {
 	MaxStates int `json:"max_states,omitempty"`
 	// Blocks says how the columns are modelled. By default each has a block of its own.
 	Blocks []BlockOptions `json:"blocks,omitempty"`
+	// Shared has options for each block whose family takes them, unless the block has its own. One that no
+	// block takes is an error, and one that only some take gets a warning.
+	Shared emission.Options `json:"shared,omitzero"`
+	// Keep lists numbers that are data, though they look like codes for a missing value. See [CodeError].
+	Keep []float64 `json:"keep,omitempty"`
 	// Init starts from exactly this model instead, and keeps its states' order and its zeros.
 	Init *Model `json:"-"`
 
 	// Labels is a column of symbols that names each step's state, where that is known. The states are
 	// then its labels, and as many hidden ones as States asks for beyond those.
 	Labels string `json:"labels,omitempty"`
+	// UnlabelledWeight, from 0 to 1, is how much a row without a label counts. By default it is the one under
+	// which fits best predict held-out labels, or 1 if Start is "free".
+	UnlabelledWeight *float64 `json:"unlabelled_weight,omitempty"`
 	// Covariates are columns that the move into each row depends on, by multinomial logit.
 	Covariates []string `json:"covariates,omitempty"`
 	// Weights is a column that says, in all the rows of a sequence, how many times it counts.
@@ -46,6 +54,8 @@ type FitOptions struct {
 	Tolerance float64 `json:"tolerance,omitempty"`
 	// Plain turns acceleration off, so that each iteration is the textbook's.
 	Plain bool `json:"plain,omitempty"`
+	// NoFloors leaves out the floors that make what training never showed rare, as a Start of "free" does.
+	NoFloors bool `json:"no_floors,omitempty"`
 	// Starts is the number of fresh starts. By default small problems get hundreds and large ones 24.
 	Starts int `json:"starts,omitempty"`
 	// Seed picks the starts. The same seed gives the same model, whatever Threads is.
@@ -66,6 +76,7 @@ type BlockOptions struct {
 	Columns []string `json:"columns"`
 	// Family is one of [emission.Names]. By default numbers are gaussian, and symbols categorical.
 	Family string `json:"family,omitempty"`
+	// An option that the family does not take is an error.
 	emission.Options
 }
 
@@ -118,6 +129,12 @@ func (o *FitOptions) check() error {
 	switch {
 	case o.Init != nil && (o.States != 0 || o.MaxStates != 0 || o.Blocks != nil):
 		return OptionError("a starting model fixes the states and the columns; give it or them, not both")
+	case o.Init != nil && o.Shared.Chosen() != nil:
+		return optionf("a starting model fixes its blocks, so the option %s cannot go with it", o.Shared.Chosen()[0])
+	case o.Init != nil && o.Starts > 0:
+		return OptionError("a starting model is the only start, so the option starts cannot go with it")
+	case o.UnlabelledWeight != nil && (o.Labels == "" || !(*o.UnlabelledWeight >= 0 && *o.UnlabelledWeight <= 1)):
+		return OptionError("the weight of unlabelled rows needs a column of labels, and must be from 0 to 1")
 	case o.Init != nil && o.Init.core.Varies() && len(o.Covariates) > 0:
 		return OptionError("the starting model has its covariates already; give it or them, not both")
 	case o.Init == nil && o.Labels == "" && o.States < 1 || o.States < 0:
@@ -129,7 +146,7 @@ func (o *FitOptions) check() error {
 	case !(o.Tolerance >= 0) || o.Starts < 0 || o.Starts > 1e6:
 		return OptionError("the tolerance must be 0 or more, and the starts from 0 to a million")
 	}
-	return cmp.Or(o.checkStructure(), o.checkIntervals())
+	return cmp.Or(o.checkStructure(), o.checkHeld(), o.checkIntervals())
 }
 
 func (o *FitOptions) learning() learn.Options {

@@ -127,19 +127,21 @@ func (f *forecaster) mixed(block emission.Marginals, field int, domain *series.D
 	var weights []float64
 	var e Expectation
 	var east, north float64
-	circular := false
+	radians := 0.0 // in one unit of an angle
 	for j, weight := range f.probs {
 		if weight > 0 {
 			part := block.Marginal(j, field)
 			parts, weights, e.Mean = append(parts, part), append(weights, weight), e.Mean+weight*part.Mean()
 			if angle, ok := part.(emission.Direction); ok {
-				weight, circular = weight*angle.Resultant(), true
-				east, north = east+weight*math.Cos(part.Mean()), north+weight*math.Sin(part.Mean())
+				radians = 2 * math.Pi / emission.Turn(angle)
+				sin, cos := math.Sincos(part.Mean() * radians)
+				east += weight * angle.Resultant() * cos
+				north += weight * angle.Resultant() * sin
 			}
 		}
 	}
-	if circular {
-		e.Mean = math.Atan2(north, east)
+	if radians > 0 {
+		e.Mean = math.Atan2(north, east) / radians
 	}
 	for _, level := range f.levels {
 		e.Quantiles = append(e.Quantiles, prob.Quantile(level, domain != nil && domain.Whole, func(x float64) (p float64) {

@@ -24,9 +24,21 @@ type Interval struct {
 	// Low and High bound its 95% interval.
 	Low  float64 `json:"low"`
 	High float64 `json:"high"`
-	// Boundary marks a parameter at the end of its range, or one that the data do not bound. It has no
-	// standard error, and the others are reckoned as if it were known.
-	Boundary bool `json:"boundary,omitempty"`
+	// Boundary marks a parameter at the end of its range, and Unidentified one that the data do not
+	// determine. Neither has a standard error, and the others are reckoned as if it were known.
+	Boundary     bool `json:"boundary,omitempty"`
+	Unidentified bool `json:"unidentified,omitempty"`
+}
+
+// Lack says why the parameter has no interval, or is empty if it has one.
+func (i Interval) Lack() string {
+	switch {
+	case i.Unidentified:
+		return "not identified"
+	case i.Boundary:
+		return "on its boundary"
+	}
+	return ""
 }
 
 // MaxBootstrapSteps bounds the data of a bootstrap, which holds them in memory.
@@ -44,6 +56,34 @@ func (o *FitOptions) checkIntervals() error {
 	return nil
 }
 
+// checkIntervalLimits refuses, before the fit, intervals that could not be had after it.
+func (f *fitting) checkIntervalLimits() error {
+	const mostBootstrapped = 5000
+	if f.Intervals == "" {
+		return nil
+	}
+	_, most := f.stateRange()
+	rules, err := f.rulesFor(most)
+	if err != nil {
+		return err
+	}
+	free, err := f.fitter.Freedom(most, rules)
+	bootstrap := f.Intervals == "bootstrap"
+	switch {
+	case err != nil:
+		return err
+	case free > mostBootstrapped || !bootstrap && free > learn.MostDirections:
+		return optionf("a model of %d states has %d free parameters; intervals take at most %d, or %d by bootstrap", most, free, learn.MostDirections, mostBootstrapped)
+	case bootstrap && !f.fitter.Local():
+		return OptionError("a bootstrap needs all the data on one machine; take the intervals from the information")
+	case bootstrap && f.fitter.Steps() > MaxBootstrapSteps:
+		return optionf("a bootstrap takes at most %d rows; take the intervals from the information", MaxBootstrapSteps)
+	case f.MaxIterations == NoIterations:
+		return OptionError("intervals hold only at a maximum, so they need iterations")
+	}
+	return nil
+}
+
 // addIntervals gives them to the model of the fitter's latest result. Where they cannot be had it
 // says why in a warning, because the fit itself is good.
 func (o *FitOptions) addIntervals(ctx context.Context, fitter *learn.Fitter, r *learn.Result, m *Model) {
@@ -52,44 +92,41 @@ func (o *FitOptions) addIntervals(ctx context.Context, fitter *learn.Fitter, r *
 		(&Model{core: core, states: m.states}).parameters(func(_ func() string, v float64) { values = append(values, v) })
 		return values
 	}
-	m.parameters(func(name func() string, _ float64) { names = append(names, name()) })
-	estimates, determined, err := o.estimates(ctx, fitter, r, read)
-	switch s := m.fit; {
+	top := &Model{core: r.Top, states: m.states} // a floor can add a parameter
+	top.parameters(func(name func() string, _ float64) { names = append(names, name()) })
+	estimates, err := o.estimates(ctx, fitter, r, read)
+	s := m.fit
+	switch {
 	case err != nil:
 		s.Warnings = append(s.Warnings, "no intervals: "+err.Error())
-	case !determined:
+	case slices.ContainsFunc(estimates, func(e learn.Estimate) bool { return e.Unidentified }):
 		s.Warnings = append(s.Warnings, "the data cannot tell some parameters apart, so those have no interval; use fewer states or parameters")
 	}
 	for i, e := range estimates {
-		if e.SE > 0 || e.Boundary { // the others are held, or declared
-			m.fit.Intervals = append(m.fit.Intervals, Interval{names[i], e.Value, e.SE, e.Low, e.High, e.Boundary})
+		if e.SE > 0 || e.Boundary || e.Unidentified { // the others are held, or declared
+			s.Intervals = append(s.Intervals, Interval{names[i], e.Value, e.SE, e.Low, e.High, e.Boundary, e.Unidentified})
 		}
 	}
 }
 
-func (o *FitOptions) estimates(ctx context.Context, fitter *learn.Fitter, r *learn.Result, read func(*engine.Model) []float64) ([]learn.Estimate, bool, error) {
-	const mostParameters = 5000
-	switch bootstrap := o.Intervals == "bootstrap"; {
-	case r.Stop != learn.Converged:
-		return nil, false, OptionError("they hold only at a maximum, and the fit has not converged")
-	case r.Freedom > mostParameters || bootstrap && fitter.Steps() > MaxBootstrapSteps:
-		return nil, false, optionf("they take at most %d parameters, and a bootstrap at most %d rows", mostParameters, MaxBootstrapSteps)
+func (o *FitOptions) estimates(ctx context.Context, fitter *learn.Fitter, r *learn.Result, read func(*engine.Model) []float64) ([]learn.Estimate, error) {
+	if r.Stop != learn.Converged {
+		return nil, OptionError("they hold only at a maximum, and the fit has not converged")
 	}
 	summit, err := fitter.Summit(ctx, r)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if o.Intervals == "information" {
 		return summit.Information(ctx, read)
 	}
-	estimates, err := summit.Bootstrap(ctx, cmp.Or(o.Replicates, 400), func(m *engine.Model, like *series.Batch, rng *rand.Rand) (*series.Batch, error) {
-		data, _, err := simulate(m, like, rng)
+	return summit.Bootstrap(ctx, cmp.Or(o.Replicates, 400), func(m *engine.Model, like *series.Batch, rng *rand.Rand) (*series.Batch, error) {
+		data, _, err := simulate(m, like, rng, m.Redraw)
 		if err != nil {
 			return nil, err
 		}
 		return m.Schema.Arrange(data)
 	}, read)
-	return estimates, true, err
 }
 
 // parameters visits every number of the model's file, with a way to name it.

@@ -6,11 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/trellis-hmm/trellis/emission"
 	"github.com/trellis-hmm/trellis/internal/engine"
 	"github.com/trellis-hmm/trellis/internal/learn"
 	"github.com/trellis-hmm/trellis/series"
@@ -38,18 +36,14 @@ func FitRemote(ctx context.Context, data Remote, o FitOptions) (*Model, error) {
 		return nil, OptionError("remote data need a sample, a way to make a pass, and their counts of steps and sequences")
 	}
 	f := o.newFitting()
-	var checked atomic.Bool
 	return f.fit(ctx, &learn.Remote{
 		Memory: learn.Memory{Data: data.Sample}, Steps: data.Steps, Count: data.Sequences,
-		Pack: func(m *engine.Model, rules []emission.Rules) ([]byte, *engine.Model, error) {
-			return f.pack(m, rules, !checked.Load())
-		},
+		Pack: f.pack,
 		Run: func(tasks [][]byte, size int) ([]float64, error) {
 			sums, err := data.Expect(ctx, tasks)
 			if err == nil && len(sums) != size {
 				err = fmt.Errorf("a pass gave %d sums, where its tasks have %d", len(sums), size)
 			}
-			checked.Store(err == nil)
 			return sums, err
 		},
 	})
@@ -64,21 +58,19 @@ type Task struct {
 type taskFile struct {
 	Model      json.RawMessage
 	Conditions engine.Conditions
-	Rules      []emission.Rules
+	learn.Pass
 	// Labels and Weights are columns, and LabelNames the alphabet of the first.
 	Labels, Weights string
 	LabelNames      []string
-	// Check asks for every value to be checked, which one pass must do.
-	Check bool
 }
 
-func (f *fitting) pack(m *engine.Model, rules []emission.Rules, check bool) ([]byte, *engine.Model, error) {
+func (f *fitting) pack(m *engine.Model, pass learn.Pass) ([]byte, *engine.Model, error) {
 	var model bytes.Buffer
 	states := labels{}.states(m.States)
 	if err := (&Model{core: freed(m), states: states}).Save(&model); err != nil {
 		return nil, nil, err
 	}
-	text, err := json.Marshal(taskFile{model.Bytes(), m.Conditions, rules, f.Labels, f.Weights, f.labels.names, check})
+	text, err := json.Marshal(taskFile{model.Bytes(), m.Conditions, pass, f.Labels, f.Weights, f.labels.names})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -106,7 +98,7 @@ func LoadTask(text []byte) (*Task, error) {
 }
 
 // Size is the number of the task's sums.
-func (t *Task) Size() int { return 1 + t.core.StatsSize() }
+func (t *Task) Size() int { return 1 + learn.CensusSize + t.core.StatsSize() }
 
 // Expect adds a task's results on some whole sequences to sums, which begin as [Task.Size] zeros. The
 // sums of different data merge by addition.
@@ -115,21 +107,29 @@ func (w *Workspace) Expect(t *Task, data *series.Batch, sums []float64) error {
 		return series.ShapeError(fmt.Sprintf("the task has %d sums, and not %d", t.Size(), len(sums)))
 	}
 	data, err := t.core.Schema.Arrange(data)
-	if err == nil && t.file.Check {
+	if err == nil && t.file.First {
 		err = t.core.Schema.Check(data)
 	}
-	if err == nil && t.file.Check && t.file.Weights != "" {
+	if err == nil && t.file.First && t.file.Weights != "" {
 		_, err = totalWeight(data, t.file.Weights)
 	}
 	if err != nil {
 		return err
 	}
-	scores, err := w.run(engine.Expect, &Model{core: t.core}, data)
-	if err == nil {
-		sums[0] += scores.Total
-		floats.Add(sums[1:], w.query.Stats)
+	weight := 1.0
+	if t.core.Labelled {
+		weight -= t.file.Discount
 	}
-	return err
+	stats, logLik, err := learn.Weigh(data, &t.core.Schema, weight).Expect(w.threaded(), t.core)
+	if err != nil {
+		return err
+	}
+	var census learn.Census
+	if t.file.First {
+		census.Add(t.core.Layout, data)
+	}
+	floats.Add(sums, slices.Concat([]float64{logLik}, census.Values(), stats))
+	return nil
 }
 
 // addUnseen takes in the labels that a remote source's sample lacks.

@@ -62,10 +62,14 @@ func blockOfX(family string) []trellis.BlockOptions {
 func TestRemoteIterationsAreLocalOnes(t *testing.T) {
 	f := &far{data: farData()}
 	for _, family := range []string{"gaussian", "mixture", "ar", "student", "gamma", "lognormal", "exponential", "vonmises"} {
-		init := must(trellis.Fit(t.Context(), f.data, trellis.FitOptions{States: 3, Blocks: blockOfX(family), Starts: 1, MaxIterations: 1}))
+		blocks := blockOfX(family)
+		if family == "vonmises" {
+			blocks[0].Unit = "radians"
+		}
+		init := must(trellis.Fit(t.Context(), f.data, trellis.FitOptions{States: 3, Blocks: blocks, Starts: 1, MaxIterations: 1}))
 		for name, o := range map[string]trellis.FitOptions{
 			"plain":              {},
-			"labels and weights": {Labels: "label", Weights: "w"},
+			"labels and weights": {Labels: "label", Weights: "w", UnlabelledWeight: new(0.4)},
 			"covariates":         {Covariates: []string{"z"}},
 			"ties and priors":    {Structure: trellis.Structure{Ties: [][]string{{"s1", "s3"}}, Priors: trellis.Priors{Sticky: 3}, End: []string{"s2"}}},
 			"held":               {Structure: trellis.Structure{Hold: []string{"emissions"}, Start: "stationary"}},
@@ -75,7 +79,7 @@ func TestRemoteIterationsAreLocalOnes(t *testing.T) {
 				o.Init, o.Covariates = fitted(t, f.data, o), nil
 			}
 			got, want := must(trellis.FitRemote(t.Context(), f.remote(300), o)).Summary(), fitted(t, f.data, o).Summary()
-			near(t, family+", "+name, append(got.Shares, got.LogLik, got.Maximum, got.BIC), append(want.Shares, want.LogLik, want.Maximum, want.BIC), 1e-9)
+			near(t, family+", "+name, append(got.Shares, got.LogLik, got.Maximum, got.BIC, float64(got.Steps)), append(want.Shares, want.LogLik, want.Maximum, want.BIC, float64(want.Steps)), 1e-9)
 		}
 	}
 }
@@ -99,9 +103,8 @@ func TestRemoteIntervals(t *testing.T) {
 	f, o := &far{data: farData()}, trellis.FitOptions{States: 2, Blocks: blockOfX(""), Intervals: "information"}
 	near(t, "standard errors", errorsOf(must(trellis.FitRemote(t.Context(), f.remote(300), o))), errorsOf(fitted(t, f.data, o)), 1e-3)
 	o.Intervals = "bootstrap"
-	if s := must(trellis.FitRemote(t.Context(), f.remote(300), o)).Summary(); s.Intervals != nil || !strings.Contains(s.Warnings[0], "one machine") {
-		t.Errorf("a bootstrap of a sample gave %v, and warned %q", s.Intervals, s.Warnings)
-	}
+	_, err := trellis.FitRemote(t.Context(), f.remote(300), o)
+	wantError[trellis.OptionError](t, err, "one machine")
 }
 
 func TestRemoteDataBeyondTheSample(t *testing.T) {

@@ -29,7 +29,7 @@ func (m *Model) ResidualColumns() (names []string) {
 // Each is the standard normal quantile of P(the column is at most this value | the earlier rows). Under
 // the true model those of one column are independent and standard normal. A value that has a probability
 // of its own, as a count has, takes the middle of it. A missing value, or one that lacks a lag, gives NaN,
-// and so does an angle of π, which is the least and the greatest at once.
+// and so does an angle of half a turn, which is the least and the greatest at once.
 // All others are finite: they stop at ±37, and at +8.2 where the family is not normal.
 func (s *Stream) Residuals(batch *series.Batch) ([]float64, error) {
 	columns := s.model.residualColumns()
@@ -155,7 +155,9 @@ func tails(law emission.Marginal, domain *series.Domain, x float64) (lower, uppe
 		}
 		return 1 - far, far
 	case emission.Direction:
-		if x = math.Remainder(x, 2*math.Pi); math.Pi-math.Abs(x) < 1e-12 {
+		turn := emission.Turn(law)
+		x = math.Remainder(x, turn)
+		if turn/2-math.Abs(x) < 1e-12 {
 			return math.NaN(), math.NaN()
 		}
 	}

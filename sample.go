@@ -58,10 +58,11 @@ type writer struct {
 	history  *history
 	step     *series.Batch // arranged
 	observed []float64
+	emit     func(rng *rand.Rand, state int, numbers []float64, codes []int32)
 }
 
 func newWriter(m *engine.Model) *writer {
-	w := &writer{model: m, history: newHistory(&m.Schema), step: &series.Batch{}}
+	w := &writer{model: m, history: newHistory(&m.Schema), step: &series.Batch{}, emit: m.Draw}
 	w.step.Numbers.Values, w.step.Symbols.Codes = make([]float64, len(m.Schema.Numbers)), make([]int32, len(m.Schema.Symbols))
 	w.observed = make([]float64, w.history.width)
 	return w
@@ -75,7 +76,8 @@ func (w *writer) draw(out *series.Batch, rng *rand.Rand, state int, like *series
 		copy(codes, like.Symbols.Codes)
 	}
 	w.history.fill(numbers, w.observed)
-	if w.model.Draw(rng, state, numbers, codes); w.model.Labelled {
+	w.emit(rng, state, numbers, codes)
+	if w.model.Labelled {
 		codes[len(codes)-1] = int32(state)
 	}
 	if like != nil {

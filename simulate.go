@@ -37,11 +37,11 @@ func (m *Model) Simulate(like *series.Batch, rng *rand.Rand) (*series.Batch, []i
 	if err != nil {
 		return nil, nil, err
 	}
-	return simulate(m.core, data, rng)
+	return simulate(m.core, data, rng, m.core.Draw)
 }
 
-// simulate takes arranged data, and leaves missing what they lack.
-func simulate(m *engine.Model, like *series.Batch, rng *rand.Rand) (*series.Batch, []int32, error) {
+// simulate takes arranged data, and leaves missing what they lack. emit is the model's Draw or its Redraw.
+func simulate(m *engine.Model, like *series.Batch, rng *rand.Rand, emit func(*rand.Rand, int, []float64, []int32)) (*series.Batch, []int32, error) {
 	// Data that say nothing have the chain itself as their posterior, with its covariates and end states.
 	blank := m.Schema.Empty()
 	blank.Append(like)
@@ -57,6 +57,7 @@ func simulate(m *engine.Model, like *series.Batch, rng *rand.Rand) (*series.Batc
 	out.Lengths, out.Names = like.Lengths, like.Names
 	for _, end := range like.Ends(nil) {
 		w := newWriter(m)
+		w.emit = emit
 		for row := begin; row < end; row++ {
 			w.draw(out, rng, int(paths[0][row]), like.Slice(row, row+1))
 		}

@@ -17,8 +17,8 @@ import (
 // on, or else by their labels.
 type Structure struct {
 	// Start is "" to learn the start distribution and then count one more sequence, spread evenly over
-	// the states, so that new data may begin in any. It may also be "free", for plain maximum
-	// likelihood, "stationary" or "uniform".
+	// the states, so that new data may begin in any. It may also be "stationary" or "uniform", or
+	// "free" for plain maximum likelihood: of the start, and without floors under the other parameters.
 	Start string `json:"start,omitempty"`
 	// Topology is "" to allow every move, "banded" for those of at most Band states either way, or
 	// "left-to-right" for those of at most Band states onwards, from the first. Band is 1 by default.
@@ -41,7 +41,7 @@ type Priors struct {
 	Pseudocount float64 `json:"pseudocount,omitempty"`
 	// Sticky is added to each state's count of staying.
 	Sticky float64 `json:"sticky,omitempty"`
-	// Worth gives each Gaussian or Poisson state so many observations at the data's centre and spread.
+	// Worth gives each state so many typical observations, in the blocks whose [emission.Family] has a Worth.
 	Worth float64 `json:"worth,omitempty"`
 
 	// Start and Transition are added to their counts. A value may be as low as -1; a count stops at 0.
@@ -80,9 +80,26 @@ func (o *FitOptions) checkStructure() error {
 	return nil
 }
 
+// checkHeld refuses options that could only act on what is held, or that another one replaces.
+func (o *FitOptions) checkHeld() error {
+	p, moves, emissions := &o.Priors, slices.Contains(o.Hold, "transition"), slices.Contains(o.Hold, "emissions")
+	switch {
+	case moves && (p.Sticky > 0 || len(o.Covariates) > 0):
+		return OptionError("the transition is held, so the options sticky and covariate could change nothing; leave them out, or free it")
+	case emissions && p.Worth > 0:
+		return OptionError("the emissions are held, so the option prior could change nothing; leave it out, or free them")
+	case moves && emissions && p.Pseudocount > 0:
+		return OptionError("the transition and the emissions are held, so the option pseudocount could change nothing; leave it out")
+	case p.Worth > 0 && p.Blocks != nil:
+		return OptionError("give a prior of some worth, or one for each block, and not both")
+	}
+	return nil
+}
+
 // rules are those for fitting these states, in a model with the blocks of like.
 func (o *FitOptions) rules(states []string, like *engine.Model, profiles [][]series.Profile) (r learn.Rules, err error) {
 	r = learn.Rules{Start: startRules[o.Start], Conditions: engine.Conditions{End: like.End, Labelled: o.Labels != "", Weighted: o.Weights != ""}}
+	r.Floors = o.Start != "free" && !o.NoFloors
 	if o.Topology != "" {
 		if r.Ahead = cmp.Or(o.Band, 1); o.Topology == "banded" {
 			r.Behind = r.Ahead

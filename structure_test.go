@@ -41,7 +41,7 @@ func meansOf(m *trellis.Model) []float64 { return slices.Concat(levelsOf(m).Mean
 func TestLabelsAreCounted(t *testing.T) {
 	data := must(series.OfSymbols("word", "a", "a", "b", "b", "a").Beside(series.OfSymbols("tag", "Y", "Y", "Y", "X", "X")))
 	for pseudocount, c := range map[float64]float64{0: 0.1, 2: 2, -1: 0} {
-		o := trellis.FitOptions{Labels: "tag"}
+		o := trellis.FitOptions{Labels: "tag", NoFloors: true}
 		o.Priors.Pseudocount = pseudocount
 		s := fitted(t, data, o).Spec()
 		if !slices.Equal(s.States, []string{"X", "Y"}) {

@@ -18,8 +18,11 @@ type FitSummary struct {
 	// Stopped is "converged", "iteration cap", "stalled" or "interrupted".
 	Stopped string `json:"stopped"`
 	Candidate
-	Steps  int       `json:"steps"`
-	Shares []float64 `json:"shares,omitempty"` // of the training steps, for each state
+	// Steps counts the rows that add to the likelihood.
+	Steps int `json:"steps"`
+	// UnlabelledWeight is how much a row without a label counted, if there were both kinds.
+	UnlabelledWeight *float64  `json:"unlabelled_weight,omitempty"`
+	Shares           []float64 `json:"shares,omitempty"` // of the training steps, for each state
 	// Agreeing of the Starts reached the best value. Most of the others were dropped before their end.
 	Starts    int         `json:"starts"`
 	Agreeing  int         `json:"agreeing"`
@@ -31,8 +34,9 @@ type FitSummary struct {
 // A Candidate is the best fit for one number of states.
 type Candidate struct {
 	States int `json:"states"`
-	// Maximum is the log-likelihood reached, with any labels and weights, before the start distribution was evened out.
-	Maximum    float64 `json:"maximum"`
+	// Maximum is the log-likelihood reached, with any labels and weights, before the floors and the evened start.
+	Maximum float64 `json:"maximum"`
+	// Parameters counts those that the data can speak to.
 	Parameters int     `json:"parameters"`
 	AIC        float64 `json:"aic"`
 	BIC        float64 `json:"bic"`
@@ -50,17 +54,20 @@ func (s *FitSummary) clone() *FitSummary {
 	c := *s
 	c.Shares, c.Warnings, c.Compared = slices.Clone(s.Shares), slices.Clone(s.Warnings), slices.Clone(s.Compared)
 	c.Intervals = slices.Clone(s.Intervals)
+	if s.UnlabelledWeight != nil {
+		c.UnlabelledWeight = new(*s.UnlabelledWeight)
+	}
 	return &c
 }
 
-func summarise(r *learn.Result, states []string, steps int, weight float64) *FitSummary {
-	free := r.Freedom
+func summarise(r *learn.Result, states []string) *FitSummary {
+	free := r.Parameters
 	s := &FitSummary{
 		LogLik: r.LogLik, Iterations: r.Iterations, Converged: r.Stop == learn.Converged, Stopped: string(r.Stop),
-		Steps: steps, Shares: r.Shares, Starts: r.Starts, Agreeing: r.Agreeing,
+		Steps: r.Steps, Shares: r.Shares, Starts: r.Starts, Agreeing: r.Agreeing,
 		Candidate: Candidate{
 			States: len(states), Maximum: r.Maximum, Parameters: free, Collapsed: len(r.Collapsed) > 0,
-			AIC: 2*float64(free) - 2*r.Maximum, BIC: math.Log(max(weight, 1))*float64(free) - 2*r.Maximum,
+			AIC: 2*float64(free) - 2*r.Maximum, BIC: math.Log(max(r.Weight, 1))*float64(free) - 2*r.Maximum,
 		},
 	}
 	warn := func(about []int, text string) {

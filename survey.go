@@ -1,32 +1,22 @@
 package trellis
 
 import (
-	"cmp"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 
-	"github.com/trellis-hmm/trellis/emission"
 	"github.com/trellis-hmm/trellis/internal/covariate"
 	"github.com/trellis-hmm/trellis/internal/learn"
 	"github.com/trellis-hmm/trellis/series"
 )
 
+// A profiler gives the profile of a column that has values.
+type profiler func(column string) (series.Profile, error)
+
 // survey looks at the data, for the model to begin from, the profiles of its blocks' fields, and the labels.
 func (f *fitting) survey(source learn.Source) error {
-	var columns []string
-	surveys := map[string]*series.Survey{}
-	err := source.Each(func(data *series.Batch) error {
-		columns = slices.Concat(data.Numbers.Columns, data.Symbols.Columns)
-		for _, name := range columns {
-			if surveys[name] == nil {
-				surveys[name] = series.NewSurvey(name)
-			}
-			if err := surveys[name].Add(data); err != nil {
-				return err
-			}
-		}
-		return data.Validate()
-	})
+	columns, surveys, err := surveyColumns(source)
 	if err != nil {
 		return err
 	}
@@ -40,7 +30,8 @@ func (f *fitting) survey(source learn.Source) error {
 		}
 		return p, nil
 	}
-	if f.like, err = f.beginning(columns, profile); err != nil {
+	f.like, err = f.beginning(columns, profile)
+	if err != nil {
 		return err
 	}
 	for _, block := range f.like.core.Blocks {
@@ -49,127 +40,133 @@ func (f *fitting) survey(source learn.Source) error {
 			names = append(names, field.Name)
 		}
 		own, err := profilesOf(names, profile)
-		if f.profiles = append(f.profiles, own); err != nil {
+		if err != nil {
 			return err
 		}
+		f.profiles = append(f.profiles, own)
 	}
-	switch {
-	case f.Labels == "":
-	case f.Init != nil:
-		f.labels.names = f.Init.states
-	default:
-		if f.labels, err = surveyLabels(source, f.Labels); f.Topology == "" { // which follows their order of appearance
-			slices.Sort(f.labels.names)
+	if err := f.checkPriorReach(); err != nil {
+		return err
+	}
+	if err := f.checkCodes(source, surveys); err != nil {
+		return err
+	}
+	return f.findLabels(source)
+}
+
+func surveyColumns(source learn.Source) (columns []string, surveys map[string]*series.Survey, err error) {
+	surveys = map[string]*series.Survey{}
+	err = source.Each(func(data *series.Batch) error {
+		columns = slices.Concat(data.Numbers.Columns, data.Symbols.Columns)
+		for _, name := range columns {
+			if surveys[name] == nil {
+				surveys[name] = series.NewSurvey(name)
+			}
+			if err := surveys[name].Add(data); err != nil {
+				return err
+			}
 		}
+		return data.Validate()
+	})
+	return columns, surveys, err
+}
+
+func (f *fitting) findLabels(source learn.Source) (err error) {
+	if f.Labels == "" {
+		return nil
+	}
+	if f.Init != nil {
+		f.labels.names = f.Init.states
+		return nil
+	}
+	f.labels, err = surveyLabels(source, f.Labels)
+	if f.Topology == "" { // which follows their order of appearance
+		slices.Sort(f.labels.names)
 	}
 	return err
 }
 
 // beginning is the starting model, or else a blank one of a single state, with the covariates.
-func (f *fitting) beginning(columns []string, profile func(string) (series.Profile, error)) (like *Model, err error) {
-	blocks := f.Blocks
-	for _, name := range columns {
-		if f.Blocks == nil && name != f.Labels && name != f.Weights && !slices.Contains(f.Covariates, name) {
-			blocks = append(blocks, BlockOptions{Columns: []string{name}})
-		}
-	}
+func (f *fitting) beginning(columns []string, profile profiler) (like *Model, err error) {
 	if f.Init != nil {
 		like = &Model{core: f.Init.free(), states: f.Init.states, sequence: f.Init.sequence}
-	} else if like, err = blankModel(blocks, profile); err != nil {
-		return nil, err
+	} else {
+		if err := f.planBlocks(columns, profile); err != nil {
+			return nil, err
+		}
+		like, err = blankModel(f.blocks, profile)
 	}
-	if len(f.Covariates) == 0 {
-		return like, nil
+	if err != nil || len(f.Covariates) == 0 {
+		return like, err
 	}
 	profiles, err := profilesOf(f.Covariates, profile)
 	if err != nil {
 		return nil, err
 	}
 	s := like.Spec()
-	if s.Covariates, err = covariate.Survey(profiles); err != nil {
+	s.Covariates, err = covariate.Survey(profiles)
+	if err != nil {
 		return nil, err
 	}
 	return New(s)
 }
 
-func profilesOf(names []string, profile func(string) (series.Profile, error)) ([]series.Profile, error) {
-	profiles := make([]series.Profile, len(names))
-	for i, name := range names {
-		var err error
-		if profiles[i], err = profile(name); err != nil {
+func profilesOf(names []string, profile profiler) (profiles []series.Profile, err error) {
+	for _, name := range names {
+		p, err := profile(name)
+		if err != nil {
 			return nil, err
 		}
+		profiles = append(profiles, p)
 	}
 	return profiles, nil
 }
 
-func blankModel(blocks []BlockOptions, profile func(string) (series.Profile, error)) (*Model, error) {
-	s := Spec{States: []string{"all"}, Start: []float64{1}, Transition: [][]float64{{1}}}
-	for _, block := range blocks {
-		profiles, err := profilesOf(block.Columns, profile)
-		if err != nil {
-			return nil, err
-		}
-		given, err := profilesOf(block.Covariates, profile)
-		if err != nil {
-			return nil, err
-		}
-		specs, err := block.blank(profiles, given)
-		if err != nil {
-			return nil, err
-		}
-		s.Emissions = append(s.Emissions, specs...)
-	}
-	return New(s)
+// A CodeError stops a fit at a number that looks like a code for a missing value, such as -999 among
+// values near 20. Make it missing, or list it in [FitOptions] Keep.
+type CodeError struct {
+	*series.ValueError
+	Code float64
 }
 
-// blank gives one spec, or for symbols one for each column.
-func (b BlockOptions) blank(profiles, given []series.Profile) ([]emission.Spec, error) {
-	if len(profiles) == 0 {
-		return nil, OptionError("a block needs at least one column")
-	}
-	name := "gaussian"
-	if profiles[0].Symbols != nil {
-		name = "categorical"
-	}
-	family, err := emission.Lookup(cmp.Or(b.Family, name))
-	if err != nil {
-		return nil, OptionError(err.Error())
-	}
-	size := len(profiles)
-	for _, p := range profiles {
-		if err := suits(p, family); err != nil {
-			return nil, err
+func (e *CodeError) Unwrap() error { return e.ValueError }
+
+// checkCodes looks for such a code in each column of numbers that the model reads.
+func (f *fitting) checkCodes(source learn.Source, surveys map[string]*series.Survey) error {
+	for _, field := range f.like.Schema().Numbers {
+		// Only bare scores allow -Inf, and there a huge negative number is a way to say it.
+		if surveys[field.Name] == nil || field.Domain.Allows(math.Inf(-1)) {
+			continue
 		}
-		if family.Symbolic {
-			size = 1
+		codes, low, high := surveys[field.Name].Codes()
+		for _, code := range codes {
+			kept := slices.ContainsFunc(f.Keep, func(x float64) bool { return float32(x) == float32(code) })
+			if kept {
+				continue
+			}
+			reason := fmt.Sprintf("%s looks like a code for a missing value, since all other values lie from %.6g to %.6g", plainNumber(code), low, high)
+			return source.Each(func(data *series.Batch) error { return findCode(data, field.Name, code, reason) })
 		}
 	}
-	var specs []emission.Spec
-	for group := range slices.Chunk(profiles, size) {
-		spec, err := family.Blank(emission.Request{Profiles: group, Given: given, Options: b.Options})
-		if err != nil {
-			return nil, err
-		}
-		specs = append(specs, spec)
-	}
-	return specs, nil
+	return nil
 }
 
-func suits(p series.Profile, family emission.Family) error {
-	const mostSymbols, fewRows = 1 << 20, 50
-	var reason string
-	switch distinct := len(p.Symbols); {
-	case family.Symbolic && p.Symbols == nil:
-		reason = "holds numbers, and " + family.Name + " is for symbols"
-	case !family.Symbolic && p.Symbols != nil:
-		reason = "holds text, and " + family.Name + " is for numbers"
-	case distinct > mostSymbols:
-		reason = fmt.Sprintf("has %d different values, and the limit is %d", distinct, mostSymbols)
-	case distinct > fewRows && distinct*10 > p.Present*9 && family.Name != "word": // which learns from words seen once
-		reason = fmt.Sprintf("has %d different values in %d rows, so it looks like an identifier and can teach nothing; leave it out", distinct, p.Present)
-	default:
-		return nil
+func findCode(data *series.Batch, column string, code float64, reason string) error {
+	at, width := slices.Index(data.Numbers.Columns, column), len(data.Numbers.Columns)
+	for row := range data.Steps() {
+		if data.Numbers.Values[row*width+at] == code {
+			return &CodeError{&series.ValueError{Place: data.Locate(row), Column: column, Reason: reason}, code}
+		}
 	}
-	return &series.ColumnError{Column: p.Name, Reason: reason}
+	return nil
+}
+
+// Text spells the code as a file would.
+func (e *CodeError) Text() string { return plainNumber(e.Code) }
+
+func plainNumber(x float64) string {
+	if math.Abs(x) < 1e18 {
+		return strconv.FormatFloat(x, 'f', -1, 64)
+	}
+	return strconv.FormatFloat(x, 'g', -1, 64)
 }

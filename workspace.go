@@ -27,15 +27,21 @@ func (w *Workspace) run(task engine.Task, m *Model, data *series.Batch) (Scores,
 	if err != nil {
 		return Scores{}, err
 	}
-	if w.runner == nil {
-		w.runner = &engine.Runner{}
-	}
 	q := &w.query
-	q.Task, q.Model, q.Data, w.runner.Threads = task, m.core, data, w.Threads
-	if err := w.runner.Run(q); err != nil {
+	q.Task, q.Model, q.Data = task, m.core, data
+	if err := w.threaded().Run(q); err != nil {
 		return Scores{}, err
 	}
 	return Scores{q.Total, q.Scores}, nil
+}
+
+// threaded is the workspace's runner, on its threads.
+func (w *Workspace) threaded() *engine.Runner {
+	if w.runner == nil {
+		w.runner = &engine.Runner{}
+	}
+	w.runner.Threads = w.Threads
+	return w.runner
 }
 
 // Score is [Model.Score].
@@ -81,8 +87,8 @@ func (w *Workspace) Reestimate(m *Model, data *series.Batch) (*Model, float64, e
 	return &Model{core: next, states: m.states, sequence: m.sequence}, scores.Total, nil
 }
 
-// ReestimateUnder is [Workspace.Reestimate] with held parameters, ties and priors. It never evens out
-// the start, and does not check that the likelihood rises.
+// ReestimateUnder is [Workspace.Reestimate] with held parameters, ties and priors. It adds no floors,
+// never evens out the start, and does not check that the likelihood rises.
 func (w *Workspace) ReestimateUnder(m *Model, data *series.Batch, s Structure) (*Model, float64, error) {
 	o := FitOptions{Init: m, Structure: s}
 	if err := o.checkStructure(); err != nil {

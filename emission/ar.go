@@ -21,7 +21,9 @@ type AR struct {
 	SD           [][]float64   `json:"sd"`           // state × column
 }
 
-func init() { Register(Family{Name: "ar", Empty: func() Spec { return &AR{} }, Blank: blankAR}) }
+func init() {
+	Register(Family{Name: "ar", Empty: func() Spec { return &AR{} }, Blank: blankAR, Takes: []Option{OrderOption}})
+}
 
 func blankAR(r Request) (Spec, error) {
 	order := cmp.Or(r.Order, 1)

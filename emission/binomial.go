@@ -18,9 +18,14 @@ type Binomial struct {
 }
 
 func init() {
-	Register(Family{Name: "binomial", Empty: func() Spec { return &Binomial{} }, Blank: func(r Request) (Spec, error) {
-		return Binomial{r.columns(), r.Trials, r.all(0.5)}, checkTrials(r.Trials)
-	}})
+	Register(Family{
+		Name:  "binomial",
+		Empty: func() Spec { return &Binomial{} },
+		Blank: func(r Request) (Spec, error) {
+			return Binomial{r.columns(), r.Trials, r.all(0.5)}, checkTrials(r.Trials)
+		},
+		Takes: []Option{TrialsOption},
+	})
 }
 
 func checkTrials(trials int) error {
@@ -53,6 +58,7 @@ func binomialLaw(n float64, wants string, spec func([]string, [][][]float64) Spe
 		cdf:    func(x float64, p []float64) float64 { return betaCDF(n-x, x+1, 1-p[0]) },
 		sums:   4,
 		steer:  steerBinomial,
+		floor:  eachState(func(p []float64, visits float64) { p[0] = flooredChance(p[0], n*visits) }),
 		estimate: func(p, sums []float64, _ float64) bool {
 			p[0] = learnedChance(sums[1]/(sums[1]+sums[2]), p[0])
 			return false

@@ -60,6 +60,12 @@ type Table interface {
 	Likelihoods(t *Tile, out []float64)
 }
 
+// Totalled is a block that takes the total of each row's counts as given.
+type Totalled interface {
+	// Redraw replaces the counts of a row that are not missing with random ones of the same total.
+	Redraw(rng *rand.Rand, state int, numbers []float64)
+}
+
 // Pointwise is a block of numbers that can take one observation faster than as a tile, for a live filter.
 type Pointwise interface {
 	// LogDensitiesOf sets the log-density under each state, of which there are at most eight. They may be

@@ -23,7 +23,7 @@ type Categorical struct {
 }
 
 func init() {
-	Register(Family{Name: "categorical", Symbolic: true, Empty: func() Spec { return &Categorical{} }, Blank: blankCategorical})
+	Register(Family{Name: "categorical", Symbolic: true, Empty: func() Spec { return &Categorical{} }, Blank: blankCategorical, Takes: []Option{UnknownOption}})
 }
 
 func blankCategorical(r Request) (Spec, error) {

@@ -22,13 +22,18 @@ type law struct {
 	// cdf gets only numbers within the domain's range, and whole ones if the domain is of those.
 	cdf func(x float64, p []float64) float64
 
-	resultant func(p []float64) float64 // for an angle
+	// For an angle: the mean length of its unit vectors, and how much makes a turn.
+	resultant func(p []float64) float64
+	turn      float64
 
 	// sums is the number of statistics for one state and column. The first is the weight of the data.
 	sums int
 	// estimate improves p from them, and reports whether it had to hold the spread up. spread is the
 	// column's, or 0 if unknown.
 	estimate func(p, sums []float64, spread float64) (collapsed bool)
+	// floor, if set, raises those of one column's parameters that make an outcome all but impossible. It
+	// gets each state's p, and its visits.
+	floor func(states [][]float64, visits []float64)
 	// evaluator prepares a block's densities and statistics.
 	evaluator func(*columnwise) evaluator
 
@@ -130,7 +135,7 @@ func (b *columnwise) Marginal(state, field int) Marginal {
 	p := b.at(state, field)
 	m := marginal{b.law.mean(p), b.law.domain, func(x float64) float64 { return b.law.cdf(x, p) }}
 	if b.law.resultant != nil {
-		return direction{m, b.law.resultant(p)}
+		return direction{m, b.law.resultant(p), b.law.turn}
 	}
 	return m
 }

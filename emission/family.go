@@ -18,6 +18,10 @@ type Family struct {
 	Empty func() Spec
 	// Blank returns a spec of one state that allows all the data. Fitting makes its starts from it.
 	Blank func(Request) (Spec, error)
+	// Takes lists the options that Blank reads. Fitting refuses any other.
+	Takes []Option
+	// Worth, if the family takes a prior, makes one of so many observations that are typical of its columns.
+	Worth func(observations float64, r Request) Prior
 }
 
 // A Request asks a family for a block.
@@ -25,17 +29,6 @@ type Request struct {
 	Profiles []series.Profile // of its columns
 	Given    []series.Profile // of its Covariates
 	Options
-}
-
-// Options holds the choices that some families offer. Zero is each one's default.
-type Options struct {
-	Covariance string `json:"covariance,omitempty"` // gaussian, mixture: diag, full, tied or spherical
-	Components int    `json:"components,omitempty"` // mixture: 2 by default
-	Order      int    `json:"order,omitempty"`      // ar: 1 by default
-	Trials     int    `json:"trials,omitempty"`     // binomial: required
-	Unknown    string `json:"unknown,omitempty"`    // categorical: the name of a class for unseen symbols
-	// Covariates are the columns that a gaussian's mean or a poisson's rate depends on.
-	Covariates []string `json:"covariates,omitempty"`
 }
 
 func (r Request) columns() []string {

@@ -43,8 +43,32 @@ func (Gamma) Family() string { return "gamma" }
 func (s Gamma) Build(states int) (Block, error) {
 	if s.Zero == nil {
 		s.Zero = slices.Repeat([][]float64{make([]float64, len(s.Columns))}, states)
+	} else if floats.Sum(slices.Concat(s.Zero...)) == 0 {
+		return positiveGamma.build(states, s.Columns, s.Mean, s.Shape, s.Zero)
 	}
 	return gamma.build(states, s.Columns, s.Mean, s.Shape, s.Zero)
+}
+
+// zeroMass is the name of the probability of exactly 0.
+const zeroMass = "zero"
+
+// positiveGamma is for a model that declares every mass at zero to be 0, so that those get no floor.
+var positiveGamma = func() *law {
+	l := *gamma
+	l.floor = nil
+	return &l
+}()
+
+// floorGamma also gives a mass at zero to a column that has none in any state, because it showed no zero.
+func floorGamma(states [][]float64, visits []float64) {
+	showedNone := !slices.ContainsFunc(states, func(p []float64) bool { return p[2] > 0 })
+	for j, p := range states {
+		if showedNone {
+			p[2] = leastRate(visits[j])
+		} else {
+			p[2] = flooredChance(p[2], visits[j])
+		}
+	}
 }
 
 var gamma = &law{
@@ -52,7 +76,7 @@ var gamma = &law{
 	params: []param{
 		{"mean", positive, func(p []float64) float64 { return 1 / math.Sqrt(p[1]) }},
 		{"shape", between(1/sharpest, sharpest), nil},
-		{"zero", probability, func(p []float64) float64 { return 1 / math.Sqrt(p[2]*(1-p[2])) }},
+		{zeroMass, probability, func(p []float64) float64 { return 1 / math.Sqrt(p[2]*(1-p[2])) }},
 	},
 	spec: func(columns []string, t [][][]float64) Spec {
 		if floats.Sum(slices.Concat(t[2]...)) == 0 {
@@ -72,7 +96,8 @@ var gamma = &law{
 	},
 	sums:     5,
 	estimate: estimateGamma,
-	given: map[string]func(p, sums []float64){"shape": nil, "zero": nil, "mean": func(p, sums []float64) {
+	floor:    floorGamma,
+	given: map[string]func(p, sums []float64){"shape": nil, zeroMass: nil, "mean": func(p, sums []float64) {
 		sums[3], sums[4] = sums[2]*p[0], sums[4]+sums[2]-sums[3]/p[0]
 	}},
 	evaluator: (&linearForm{

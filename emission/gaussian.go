@@ -23,13 +23,19 @@ type Gaussian struct {
 }
 
 func init() {
-	Register(Family{Name: "gaussian", Empty: func() Spec { return &Gaussian{} }, Blank: func(r Request) (Spec, error) {
-		s, err := blankGaussian(r)
-		if err == nil {
-			s.Covariates, s.Effects, err = r.blankEffects()
-		}
-		return s, err
-	}})
+	Register(Family{
+		Name:  "gaussian",
+		Empty: func() Spec { return &Gaussian{} },
+		Blank: func(r Request) (Spec, error) {
+			s, err := blankGaussian(r)
+			if err == nil {
+				s.Covariates, s.Effects, err = r.blankEffects()
+			}
+			return s, err
+		},
+		Takes: []Option{CovarianceOption, CovariatesOption},
+		Worth: normalWorth(centreOf, spreadOf),
+	})
 }
 
 func blankGaussian(r Request) (Gaussian, error) {

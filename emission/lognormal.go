@@ -17,9 +17,14 @@ type LogNormal struct {
 }
 
 func init() {
-	Register(Family{Name: "lognormal", Empty: func() Spec { return &LogNormal{} }, Blank: func(r Request) (Spec, error) {
-		return LogNormal{r.columns(), r.each(logCentreOf), r.each(logSpreadOf)}, r.varying()
-	}})
+	Register(Family{
+		Name:  "lognormal",
+		Empty: func() Spec { return &LogNormal{} },
+		Blank: func(r Request) (Spec, error) {
+			return LogNormal{r.columns(), r.each(logCentreOf), r.each(logSpreadOf)}, r.varying()
+		},
+		Worth: normalWorth(logCentreOf, logSpreadOf),
+	})
 }
 
 func logCentreOf(p series.Profile) float64 { return math.Log(max(p.Centre, tiny)) }

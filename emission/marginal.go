@@ -19,7 +19,7 @@ type Marginals interface {
 type Marginal interface {
 	// Mean is NaN if there is none. For an angle it is the mean direction.
 	Mean() float64
-	// CDF is the probability of x or less. Angles run over (-π, π].
+	// CDF is the probability of x or less. Angles run from minus half a turn to half a turn.
 	CDF(x float64) float64
 }
 
@@ -32,10 +32,18 @@ type Direction interface {
 
 type direction struct {
 	marginal
-	length float64
+	length, turn float64
 }
 
 func (d direction) Resultant() float64 { return d.length }
+
+// Turn is how much of a direction's unit makes a turn: 2π, or 360 for degrees.
+func Turn(d Direction) float64 {
+	if own, ok := d.(direction); ok {
+		return own.turn
+	}
+	return 2 * math.Pi
+}
 
 // Outcomes is a block of symbols that can list their probabilities.
 type Outcomes interface {

@@ -30,7 +30,13 @@ type Mixture struct {
 }
 
 func init() {
-	Register(Family{Name: "mixture", Empty: func() Spec { return &Mixture{} }, Blank: blankMixture})
+	Register(Family{
+		Name:  "mixture",
+		Empty: func() Spec { return &Mixture{} },
+		Blank: blankMixture,
+		Takes: []Option{CovarianceOption, ComponentsOption},
+		Worth: normalWorth(centreOf, spreadOf),
+	})
 }
 
 // mostTerms caps the components or lags that a request may ask for.

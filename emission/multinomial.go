@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"github.com/trellis-hmm/trellis/internal/kernel"
 	"github.com/trellis-hmm/trellis/internal/prob"
 	"github.com/trellis-hmm/trellis/series"
@@ -130,6 +132,33 @@ func (b *multinomial) LogDensities(t *Tile, out []float64) {
 func (b *multinomial) Draw(rng *rand.Rand, state int, numbers []float64, _ []int32) {
 	clear(numbers[:len(b.fields)])
 	numbers[prob.Draw(rng, b.probs[state])] = 1
+}
+
+// Redraw gives each category in turn a binomial share of what is left.
+func (b *multinomial) Redraw(rng *rand.Rand, state int, numbers []float64) {
+	probs := b.probs[state]
+	masses := make([]float64, len(probs)+1) // of the categories from each one on
+	left := 0.0
+	for i, p := range slices.Backward(probs) {
+		masses[i] = masses[i+1]
+		if !math.IsNaN(numbers[i]) {
+			masses[i] += p
+			left += numbers[i]
+		}
+	}
+	for i, p := range probs {
+		switch {
+		case math.IsNaN(numbers[i]):
+			continue
+		case left == 0 || p == 0:
+			numbers[i] = 0
+		case p == masses[i]:
+			numbers[i] = left
+		default:
+			numbers[i] = distuv.Binomial{N: left, P: p / masses[i], Src: rng}.Rand()
+		}
+		left -= numbers[i]
+	}
 }
 
 func (b *multinomial) StatsSize() int { return b.states * b.inputs }

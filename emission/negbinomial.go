@@ -55,6 +55,8 @@ var negBinomial = &law{
 		p[0], p[1] = prob.Floored(mean, p[0]), climb(size, slope, curvature, sizes)
 		return false
 	},
+	// A size near 0 rules out every count above 0, as a mean near 0 does.
+	floor:     eachState(func(p []float64, visits float64) { p[0], p[1] = flooredRate(p[0], visits), flooredRate(p[1], visits) }),
 	given:     map[string]func(p, sums []float64){"size": nil},
 	evaluator: curvesOf(newNegBinomialCurve),
 }

@@ -27,6 +27,8 @@ func init() {
 			covariates, effects, err := r.blankEffects()
 			return Poisson{r.columns(), r.all(1), covariates, effects}, err
 		},
+		Takes: []Option{CovariatesOption},
+		Worth: poissonWorth,
 	})
 }
 
@@ -58,6 +60,7 @@ var poisson = &law{
 	cdf:    func(x float64, p []float64) float64 { return distuv.Poisson{Lambda: p[0]}.CDF(x) },
 	sums:   3,
 	steer:  steerPoisson,
+	floor:  eachState(func(p []float64, visits float64) { p[0] = flooredRate(p[0], visits) }),
 	estimate: func(p, sums []float64, _ float64) bool {
 		p[0] = prob.Floored(sums[1]/sums[0], p[0])
 		return false

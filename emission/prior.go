@@ -54,33 +54,30 @@ type Prior struct {
 	Apportioned bool `json:"apportioned,omitempty"`
 }
 
-// Worth is a prior that gives each state so many more observations at the data's own centre and
-// spread, so that units change nothing. profiles has an entry for each of the block's fields. The
-// prior is zero unless the family is gaussian, mixture, lognormal or poisson.
+// Worth is a prior that gives each state so many more observations that are typical of the data, so that
+// units change nothing. profiles has an entry for each of the block's fields. The prior is zero for a
+// [Family] that has no Worth.
 func Worth(observations float64, b Block, profiles []series.Profile) Prior {
-	if observations == 0 || len(profiles) < len(b.Fields()) {
+	family, err := Lookup(b.Spec().Family())
+	if err != nil || family.Worth == nil || observations == 0 || len(profiles) < len(b.Fields()) {
 		return Prior{}
 	}
-	b = Unguided(b)
-	if r, ok := b.(interface{ withoutEffects() Block }); ok {
-		b = r.withoutEffects()
+	return family.Worth(observations, Request{Profiles: profiles[:len(namesOf(b.Fields()))]})
+}
+
+// normalWorth imagines observations with a column's centre and spread.
+func normalWorth(centre, spread func(series.Profile) float64) func(float64, Request) Prior {
+	return func(observations float64, r Request) Prior {
+		weight := [][]float64{{observations}}
+		squares := r.each(func(p series.Profile) float64 { return observations * spread(p) * spread(p) })
+		return Prior{Mean: r.each(centre), MeanWeight: weight, Squares: squares, SquaresWeight: weight}
 	}
-	r, weight := Request{Profiles: profiles[:len(b.Fields())]}, [][]float64{{observations}}
-	centre, spread := centreOf, spreadOf
-	switch b := b.(type) {
-	case *diagonal, *full, *mixture:
-	case logNormal:
-		centre, spread = logCentreOf, logSpreadOf
-	case *columnwise:
-		if b.law != poisson {
-			return Prior{}
-		}
-		return Prior{Events: r.each(func(p series.Profile) float64 { return observations * p.Centre }), Exposure: weight}
-	default:
-		return Prior{}
-	}
-	squares := r.each(func(p series.Profile) float64 { return observations * spread(p) * spread(p) })
-	return Prior{Mean: r.each(centre), MeanWeight: weight, Squares: squares, SquaresWeight: weight}
+}
+
+// poissonWorth takes the mean count. The median of sparse counts is 0, which would protect nothing.
+func poissonWorth(observations float64, r Request) Prior {
+	events := r.each(func(p series.Profile) float64 { return observations * p.Mean })
+	return Prior{Events: events, Exposure: [][]float64{{observations}}}
 }
 
 // A steering makes a family's own Update obey a prior and held parameters. Its functions may be nil.

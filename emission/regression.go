@@ -79,8 +79,6 @@ func (b *regression) effectsSpec() [][][]float64 {
 	return grouped(rowsOf(slices.Concat(b.effects...), b.inputs()), b.columns)
 }
 
-func (b *regression) withoutEffects() Block { return b.base }
-
 func (b *regression) Fields() []series.Field { return b.fields }
 
 func (b *regression) Describe(state int) string {

@@ -4,20 +4,26 @@ import (
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
+
+	"github.com/trellis-hmm/trellis/series"
 )
 
-// VonMises is for angles in radians.
+// VonMises is for angles.
 type VonMises struct {
 	Columns       []string    `json:"columns"`
 	Mean          [][]float64 `json:"mean"`          // state × column: the mean direction
 	Concentration [][]float64 `json:"concentration"` // state × column: 0 is uniform
+	// Unit is that of the data, the mean and all results: "degrees" or "radians". Without it they are radians,
+	// and an angle beyond one turn is refused, because it is probably in degrees.
+	Unit string `json:"unit,omitempty"`
 }
 
 func init() {
 	Register(Family{
 		Name:  "vonmises",
 		Empty: func() Spec { return &VonMises{} },
-		Blank: func(r Request) (Spec, error) { return VonMises{r.columns(), r.all(0), r.all(0.5)}, r.varying() },
+		Blank: func(r Request) (Spec, error) { return VonMises{r.columns(), r.all(0), r.all(0.5), r.Unit}, r.varying() },
+		Takes: []Option{UnitOption},
 	})
 }
 
@@ -26,7 +32,23 @@ func (VonMises) Family() string { return "vonmises" }
 
 // Build implements [Spec].
 func (s VonMises) Build(states int) (Block, error) {
-	return vonMises.build(states, s.Columns, s.Mean, s.Concentration)
+	l, known := vonMisesLaws[s.Unit]
+	if !known {
+		return nil, fault("unit", "is %s, and must be degrees or radians", series.Quote(s.Unit))
+	}
+	return l.build(states, s.Columns, s.Mean, s.Concentration)
+}
+
+// roundedTurn is 2π as a file with one decimal has it.
+const roundedTurn = 6.3
+
+var vonMisesLaws = map[string]*law{
+	"": vonMises("", 2*math.Pi, &series.Domain{
+		Min: -roundedTurn, Max: roundedTurn,
+		Wants: "an angle in radians within one turn; fit with the option unit, as degrees, or as radians if the angles wind on",
+	}),
+	"radians": vonMises("radians", 2*math.Pi, nil),
+	"degrees": vonMises("degrees", 360, &series.Domain{Min: -360, Max: 360, Wants: "an angle from -360 to 360 degrees"}),
 }
 
 // wrapped is the same angle in (-π, π].
@@ -40,48 +62,57 @@ func wrapped(angle float64) float64 {
 	return angle
 }
 
-var vonMises = &law{
-	params: []param{
-		{"mean", bound{anyNumber.allows, anyNumber.wants, wrapped, wrapped}, func(p []float64) float64 { return math.Sqrt(1/p[1] + 2/(p[1]*p[1])) }},
-		{"concentration", upTo(sharpest), func(p []float64) float64 { return math.Sqrt2 * max(1, 1/p[1]) }},
-	},
-	spec: func(columns []string, t [][][]float64) Spec { return VonMises{columns, t[0], t[1]} },
-	draw: drawVonMises,
-	mean: func(p []float64) float64 { return wrapped(p[0]) },
-	cdf: func(x float64, p []float64) float64 {
-		mean := wrapped(p[0])
-		return massFromMean(clamp(x, -math.Pi, math.Pi)-mean, p[1]) - massFromMean(-math.Pi-mean, p[1])
-	},
-	resultant: func(p []float64) float64 { return meanLength(p[1]) },
-	sums:      3,
-	estimate: func(p, sums []float64, _ float64) bool {
-		if p[1] == 0 {
-			return false
-		}
-		p[0] = wrapped(math.Atan2(sums[1], sums[2]))
-		p[1] = solveRising(meanLength, math.Hypot(sums[1], sums[2])/sums[0], 1/sharpest, sharpest)
-		return p[1] == sharpest
-	},
-	given: map[string]func(p, sums []float64){"concentration": nil, "mean": func(p, sums []float64) {
-		sin, cos := math.Sincos(p[0])
-		along := max(sums[1]*sin+sums[2]*cos, 0)
-		sums[1], sums[2] = along*sin, along*cos
-	}},
-	evaluator: (&linearForm{
-		features: func(x *[lanes]float64, out []float64) {
-			for l, v := range x {
-				row(out, 1)[l], row(out, 2)[l] = math.Sincos(v)
+// vonMises is the law for a unit of which so many make a turn. Its densities are for each of that unit.
+func vonMises(unit string, turn float64, domain *series.Domain) *law {
+	radians := 2 * math.Pi / turn // in one unit
+	inRadians := func(angle float64) float64 { return wrapped(angle * radians) }
+	inUnits := func(angle float64) float64 { return wrapped(angle) / radians }
+	peak := func(concentration float64) float64 { return vonMisesPeak(concentration) + math.Log(radians) }
+	return &law{
+		domain: domain,
+		params: []param{
+			{"mean", bound{anyNumber.allows, anyNumber.wants, inRadians, inUnits}, func(p []float64) float64 { return math.Sqrt(1/p[1] + 2/(p[1]*p[1])) }},
+			{"concentration", upTo(sharpest), func(p []float64) float64 { return math.Sqrt2 * max(1, 1/p[1]) }},
+		},
+		spec: func(columns []string, t [][][]float64) Spec { return VonMises{columns, t[0], t[1], unit} },
+		draw: func(rng *rand.Rand, p []float64) float64 { return inUnits(drawVonMises(rng, inRadians(p[0]), p[1])) },
+		mean: func(p []float64) float64 { return inUnits(p[0] * radians) },
+		cdf: func(x float64, p []float64) float64 {
+			mean := inRadians(p[0])
+			return massFromMean(clamp(x*radians, -math.Pi, math.Pi)-mean, p[1]) - massFromMean(-math.Pi-mean, p[1])
+		},
+		resultant: func(p []float64) float64 { return meanLength(p[1]) },
+		turn:      turn,
+		sums:      3,
+		estimate: func(p, sums []float64, _ float64) bool {
+			if p[1] == 0 {
+				return false
 			}
+			p[0] = inUnits(math.Atan2(sums[1], sums[2]))
+			p[1] = solveRising(meanLength, math.Hypot(sums[1], sums[2])/sums[0], 1/sharpest, sharpest)
+			return p[1] == sharpest
 		},
-		weights: func(p, out []float64) {
-			sin, cos := math.Sincos(p[0])
-			out[0], out[1], out[2] = vonMisesPeak(p[1])-p[1], p[1]*sin, p[1]*cos
-		},
-		exact: func(x float64, p []float64) float64 {
-			return vonMisesPeak(p[1]) - vonMisesDrop(wrapped(x)-wrapped(p[0]), p[1])
-		},
-		sharp: func(p []float64) bool { return p[1] > 1e4 },
-	}).evaluator,
+		given: map[string]func(p, sums []float64){"concentration": nil, "mean": func(p, sums []float64) {
+			sin, cos := math.Sincos(p[0] * radians)
+			along := max(sums[1]*sin+sums[2]*cos, 0)
+			sums[1], sums[2] = along*sin, along*cos
+		}},
+		evaluator: (&linearForm{
+			features: func(x *[lanes]float64, out []float64) {
+				for l, v := range x {
+					row(out, 1)[l], row(out, 2)[l] = math.Sincos(v * radians)
+				}
+			},
+			weights: func(p, out []float64) {
+				sin, cos := math.Sincos(p[0] * radians)
+				out[0], out[1], out[2] = peak(p[1])-p[1], p[1]*sin, p[1]*cos
+			},
+			exact: func(x float64, p []float64) float64 {
+				return peak(p[1]) - vonMisesDrop(inRadians(x)-inRadians(p[0]), p[1])
+			},
+			sharp: func(p []float64) bool { return p[1] > 1e4 },
+		}).evaluator,
+	}
 }
 
 func meanLength(concentration float64) float64 {
@@ -125,15 +156,15 @@ func fourierMass(offset, concentration float64) (sum float64) {
 
 // drawVonMises rejects from a normal curve, which lies above the density because sin(x/2) ≥ x/π, or
 // from a flat one where that is closer.
-func drawVonMises(rng *rand.Rand, p []float64) float64 {
+func drawVonMises(rng *rand.Rand, mean, concentration float64) float64 {
 	for {
 		offset, envelope := math.Pi*(2*rng.Float64()-1), 0.0
-		if p[1] > 1 {
+		if concentration > 1 {
 			z := rng.NormFloat64()
-			offset, envelope = z*math.Pi/(2*math.Sqrt(p[1])), z*z/2
+			offset, envelope = z*math.Pi/(2*math.Sqrt(concentration)), z*z/2
 		}
-		if math.Abs(offset) <= math.Pi && rng.ExpFloat64() >= vonMisesDrop(offset, p[1])-envelope {
-			return wrapped(wrapped(p[0]) + offset)
+		if math.Abs(offset) <= math.Pi && rng.ExpFloat64() >= vonMisesDrop(offset, concentration)-envelope {
+			return mean + offset
 		}
 	}
 }

@@ -93,7 +93,10 @@ func (b tab) open(m *trellis.Model, data *series.Batch, o Options) {
 		b.Fatal(err)
 	}
 	b.do(chromedp.Navigate("file://" + path))
-	b.wants(`document.querySelector("#timeline svg") && document.querySelector("#stays svg")`)
+	b.wants(`document.querySelector("#timeline svg")`)
+	if data.Steps() > 1 { // one step says nothing of stays
+		b.wants(`document.querySelector("#stays svg")`)
+	}
 }
 
 // wants waits for something to hold in the page.

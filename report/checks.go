@@ -26,8 +26,8 @@ func (a *analysis) intervals() table {
 		return t
 	}
 	for _, i := range summary.Intervals[:min(len(summary.Intervals), most)] {
-		row := []string{clipTo(i.Parameter, 100), decimal(rounded(i.Estimate, 4)), "on its boundary", ""}
-		if !i.Boundary {
+		row := []string{clipTo(i.Parameter, 100), decimal(rounded(i.Estimate, 4)), i.Lack(), ""}
+		if i.Lack() == "" {
 			digits := 4
 			for digits < 17 && math.Abs(i.Estimate) > i.SE*math.Pow10(digits-2) {
 				digits++

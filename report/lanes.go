@@ -22,6 +22,7 @@ type lane struct {
 	Lasting [][2]float64 `json:"lasting"`
 
 	Stays, Steps int      `json:"-"` // on the decoded path
+	ended        int      // the stays that a move ended, and not the end of their sequence
 	Traits       []string `json:"-"`
 	Forever      bool     `json:"-"`
 	state        int      // or others
@@ -127,6 +128,7 @@ func (a *analysis) countStays() {
 		byLength[j][length].all++
 		if row += length; row < a.ends[run.Sequence] {
 			byLength[j][length].ended++
+			a.lanes[j].ended++
 		}
 	}
 	for j := range a.lanes {
@@ -134,18 +136,24 @@ func (a *analysis) countStays() {
 	}
 }
 
-// lasting is Kaplan and Meier's curve, in which a stay that the end of its sequence cuts short counts
-// only for as long as it was seen. It leaves out steps too small to see.
+// lasting is Kaplan and Meier's curve. A stay that the end of its sequence cuts off at some length has
+// outlasted the shorter ones, and says nothing of that length itself. Steps too small to see are left out.
 func lasting(byLength []stayCount, stays int) [][2]float64 {
-	curve, share := [][2]float64{{0, 1}}, 1.0
+	curve, share, longest := [][2]float64{{0, 1}}, 1.0, 0.0
 	for length, count := range byLength {
-		if count.all == 0 {
-			continue
+		atRisk := stays - int(count.all-count.ended)
+		stays -= int(count.all)
+		if atRisk == 0 {
+			break
 		}
-		share *= 1 - float64(count.ended)/float64(stays)
-		if stays -= int(count.all); stays == 0 || curve[len(curve)-1][1]-share > 0.005 {
-			curve = append(curve, [2]float64{float64(length), rounded(share, 3)})
+		share *= 1 - float64(count.ended)/float64(atRisk)
+		longest = float64(length)
+		if curve[len(curve)-1][1]-share > 0.005 {
+			curve = append(curve, [2]float64{longest, rounded(share, 3)})
 		}
+	}
+	if longest > curve[len(curve)-1][0] {
+		curve = append(curve, [2]float64{longest, rounded(share, 3)})
 	}
 	return curve
 }

@@ -12,7 +12,7 @@ import (
 // numbers is a column of numbers.
 type numbers struct {
 	source
-	angle      bool
+	turn       float64   // for angles: how much makes one
 	common     histogram // the range of the whole column, empty
 	histograms []histogram
 	moments    []moments
@@ -31,7 +31,9 @@ func newNumbers(s source) *numbers {
 		schema.Add(s.block.Fields()...)
 		c.rows, _ = schema.Arrange(s.data) // decoding has done the same
 	case emission.Marginals:
-		_, c.angle = b.Marginal(0, s.inBlock).(emission.Direction)
+		if angle, ok := b.Marginal(0, s.inBlock).(emission.Direction); ok {
+			c.turn = emission.Turn(angle)
+		}
 	}
 	const sampled = 20_000
 	var all []float64
@@ -61,8 +63,8 @@ func (c *numbers) raw(row int) float64 {
 func (c *numbers) value(row int) float64 {
 	const huge = 1e150
 	switch x := c.raw(row); {
-	case c.angle:
-		return math.Remainder(x, 2*math.Pi)
+	case c.turn > 0:
+		return math.Remainder(x, c.turn)
 	case math.Abs(x) <= huge:
 		return x
 	}
@@ -86,8 +88,8 @@ func (c *numbers) shortened(x, places float64) float64 {
 
 func (c *numbers) covering(values []float64) histogram {
 	slices.Sort(values)
-	if c.angle {
-		return newHistogram(-math.Pi, math.Pi, barsFor(len(values)))
+	if c.turn > 0 {
+		return newHistogram(-c.turn/2, c.turn/2, barsFor(len(values)))
 	}
 	return histogramOver(values, c.field.Domain)
 }
@@ -100,8 +102,8 @@ func (c *numbers) add(first int, weights []float64) {
 			continue
 		}
 		east, north := x-c.common.From, 0.0
-		if c.angle {
-			north, east = math.Sincos(x)
+		if c.turn > 0 {
+			north, east = math.Sincos(x * (2 * math.Pi / c.turn))
 		}
 		for j, w := range weights[(row-first)*n:][:n] {
 			m := &c.moments[j]
@@ -151,9 +153,11 @@ func (c *numbers) finish() fit {
 }
 
 func (c *numbers) trait(m moments, mean float64, means []float64) string {
-	if c.angle && math.Hypot(m.x, m.y) < 0.15*m.weight {
+	if c.turn > 0 && math.Hypot(m.x, m.y) < 0.15*m.weight {
 		return c.name() + " in any direction"
-	} else if c.angle {
+	} else if c.turn == 360 {
+		return fmt.Sprintf("%s around %v degrees", c.name(), math.Round(math.Atan2(m.y, m.x)*180/math.Pi))
+	} else if c.turn > 0 {
 		return fmt.Sprintf("%s around %v radians", c.name(), math.Round(10*math.Atan2(m.y, m.x))/10)
 	}
 	level, least, most := "", slices.Min(means), slices.Max(means)
@@ -173,7 +177,7 @@ func (c *numbers) trait(m moments, mean float64, means []float64) string {
 }
 
 func (c *numbers) track(edges []int) track {
-	t := track{Name: c.name(), Angle: c.angle}
+	t := track{Name: c.name(), Angle: c.turn > 0}
 	for i, from := range edges[:len(edges)-1] {
 		least, most, low, high := math.Inf(1), math.Inf(-1), 0, 0
 		for row := from; row < edges[i+1]; row++ {

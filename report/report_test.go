@@ -59,14 +59,34 @@ func TestTheOpeningAndTheStays(t *testing.T) {
 	data := series.OfNumbers("x", 1, -1, 99, 1, 2, 3, 101, 100, 0, 2)
 	p, _ := analysed(t, regimes("calm", "wild", "x"), data, Options{})
 	want := "The model explains 10 steps by 2 hidden states. " +
-		"State calm holds 70% of the time, with low x (1.14 on average); it occurs 3 times, and lasts 2.3 steps on average. " +
+		"State calm holds 70% of the time, with low x (1.14 on average); it occurs 3 times, and lasts 3 steps on average. " +
 		"State wild holds 30% of the time, with high x (100 on average); it occurs 2 times, and lasts 1.5 steps on average."
 	if p.Opening != want {
 		t.Errorf("got  %s\nwant %s", p.Opening, want)
 	}
-	// Of three stays that reach 2 steps one ends there, and one is cut short. The third ends at 3.
-	if got := p.Charts.Lanes[0].Lasting; !slices.Equal(got, [][2]float64{{0, 1}, {2, 0.667}, {3, 0}}) {
+	// Of three stays that reach 2 steps, one is cut off and so says nothing more. One ends there, and one at 3.
+	if got := p.Charts.Lanes[0].Lasting; !slices.Equal(got, [][2]float64{{0, 1}, {2, 0.5}, {3, 0}}) {
 		t.Errorf("lasting %v", got)
+	}
+}
+
+// In sequences of two rows every second row is a cut-off stay, which must not pass for a long one.
+func TestShortSequencesShowTheirTrueStays(t *testing.T) {
+	var x []float64
+	for k := range 100 { // a fifth of the sequences stay
+		first, second := k%2, (k+1)%2
+		if k%10 < 2 {
+			second = first
+		}
+		x = append(x, float64(100*first), float64(100*second))
+	}
+	data := series.OfNumbers("x", x...)
+	data.Lengths = slices.Repeat([]int{2}, 100)
+	p, _ := analysed(t, regimes("calm", "wild", "x"), data, Options{})
+	for _, l := range p.Charts.Lanes {
+		if !slices.Equal(l.Lasting, [][2]float64{{0, 1}, {1, 0.2}}) || l.MeanStay() != duration(1/0.8) {
+			t.Errorf("lasting %v, and %s on average", l.Lasting, l.MeanStay())
+		}
 	}
 }
 

@@ -40,13 +40,23 @@ func (l lane) sentence(mostTraits int) string {
 	case 0:
 		return text + "; the most probable path never visits it."
 	case 1:
-		return fmt.Sprintf("%s; it occurs once, and lasts %s.", text, counted(l.Steps, "step"))
+		return fmt.Sprintf("%s; it occurs once, and lasts %s.", text, l.MeanStay())
 	}
 	return fmt.Sprintf("%s; it occurs %s times, and lasts %s on average.", text, grouped(l.Stays), l.MeanStay())
 }
 
-// MeanStay is that on the decoded path.
-func (l lane) MeanStay() string { return duration(float64(l.Steps) / float64(max(l.Stays, 1))) }
+// MeanStay is that on the decoded path: the chances to leave, over the times that the state was left. So a
+// stay that the end of its sequence cuts off is not taken for a whole one.
+func (l lane) MeanStay() string {
+	if l.Stays == 0 {
+		return duration(0)
+	}
+	if l.ended == 0 {
+		return "at least " + duration(float64(l.Steps)/float64(l.Stays))
+	}
+	cutOff := l.Stays - l.ended
+	return duration(float64(l.Steps-cutOff) / float64(l.ended))
+}
 
 // ExpectedStay is that under the model.
 func (l lane) ExpectedStay() string {

@@ -13,6 +13,7 @@ type Profile struct {
 	// For numbers: their range, and a centre and a spread that outliers cannot move. Spread is
 	// about the standard deviation of normal data, and zero only if all values are equal.
 	Min, Max, Centre, Spread float64
+	Mean                     float64
 }
 
 // A Survey builds one column's profile from any number of batches.
@@ -21,6 +22,8 @@ type Survey struct {
 	// The sample thins itself as it fills, so it stays spread over all the values.
 	sample      []float64
 	every, wait int
+	sum         float64
+	codes       codeWatch
 }
 
 // NewSurvey begins the survey of a column.
@@ -59,6 +62,8 @@ func (s *Survey) Add(b *Batch) error {
 func (s *Survey) add(x float64) {
 	const kept, thinning = 1 << 13, 3
 	p := &s.profile
+	s.sum += x
+	s.codes.add(x)
 	if p.Present++; x < p.Min || x > p.Max {
 		p.Min, p.Max = min(p.Min, x), max(p.Max, x)
 	}
@@ -78,9 +83,14 @@ func (s *Survey) Profile() Profile {
 	p := s.profile
 	if len(s.sample) > 0 {
 		p.Centre, p.Spread = spread(slices.Clone(s.sample), p.Max-p.Min)
+		p.Mean = s.sum / float64(p.Present)
 	}
 	return p
 }
+
+// Codes lists the numbers so far that look like codes for a missing value, as -999 does, and that lie far
+// from all the others. It also gives the range of those.
+func (s *Survey) Codes() (codes []float64, low, high float64) { return s.codes.suspects() }
 
 // Profile surveys one column.
 func (b *Batch) Profile(column string) (Profile, error) {

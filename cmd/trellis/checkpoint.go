@@ -6,13 +6,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/dataset"
+	"github.com/trellis-hmm/trellis/internal/files"
 )
 
 // A checkpointer saves a stream's beliefs, and only ever for rows whose answers are written.
@@ -33,13 +33,19 @@ func newCheckpointer(c *cobra.Command) *checkpointer {
 }
 
 func (c *checkpointer) resume(stream *trellis.Stream, s *settings) error {
+	if c.path == "" && s.given("checkpoint-every") {
+		return usagef("--checkpoint-every needs --checkpoint")
+	}
 	if c.path == "" {
 		return nil
 	}
-	if filepath.Clean(c.path) == filepath.Clean(s.output) {
+	if !s.toStandardOutput() && files.Same(c.path, s.output) {
 		return usagef("--checkpoint and -o must be different files")
 	}
-	c.stream, c.streaming = stream, s.output == "" || s.output == "-"
+	if err := files.CheckWritable(c.path); err != nil {
+		return err
+	}
+	c.stream, c.streaming = stream, s.toStandardOutput()
 	saved, err := os.ReadFile(c.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -76,7 +82,7 @@ func (c *checkpointer) save() error {
 }
 
 func (c *checkpointer) write(state []byte) error {
-	return dataset.Replace(c.path, func(w io.Writer) error {
+	return files.Replace(c.path, func(w io.Writer) error {
 		_, err := w.Write(append(state, '\n'))
 		return err
 	})

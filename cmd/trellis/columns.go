@@ -30,7 +30,7 @@ func (f *fitting) selectColumns(in *input) (err error) {
 	if o.Covariates, err = selectCovariates(in, o.Covariates); err != nil {
 		return err
 	}
-	if f.regressors, err = selectCovariates(in, f.regressors); err != nil {
+	if o.Shared.Covariates, err = selectCovariates(in, f.regressors); err != nil {
 		return err
 	}
 	if o.Labels != "" {
@@ -52,7 +52,6 @@ func (f *fitting) selectColumns(in *input) (err error) {
 }
 
 func (f *fitting) selectBlocks(in *input) error {
-	regressed := false
 	for _, flag := range f.columns {
 		block, symbolic, err := f.block(in, flag)
 		for i := 0; err == nil && i < len(block.Columns); i++ {
@@ -61,13 +60,7 @@ func (f *fitting) selectBlocks(in *input) error {
 		if err != nil {
 			return err
 		}
-		if !symbolic && slices.Contains([]string{"", "gaussian", "poisson"}, block.Family) {
-			block.Covariates, regressed = f.regressors, true
-		}
 		f.options.Blocks = append(f.options.Blocks, block)
-	}
-	if len(f.regressors) > 0 && !regressed {
-		return usagef("--regress needs a gaussian or a poisson column")
 	}
 	return nil
 }
@@ -122,7 +115,6 @@ func (in *input) add(name string, symbolic bool) {
 
 // block reads one --column. A name that has a colon or a comma in it is taken whole where the data have it.
 func (f *fitting) block(in *input, flag string) (block trellis.BlockOptions, symbolic bool, err error) {
-	block.Options = f.family
 	if colon := strings.LastIndex(flag, ":"); colon >= 0 && !in.Has(flag) {
 		flag, block.Family = flag[:colon], flag[colon+1:]
 	}

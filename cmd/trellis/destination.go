@@ -6,12 +6,17 @@ import (
 	"os"
 	"slices"
 
-	"github.com/trellis-hmm/trellis/dataset"
 	"github.com/trellis-hmm/trellis/internal/files"
 )
 
-// spare refuses to write over a file that is being read.
+// spare refuses, before any work is done, an -o that cannot be written or that is being read.
 func (s *settings) spare(inputs ...string) error {
+	if s.toStandardOutput() {
+		return nil
+	}
+	if err := files.CheckWritable(s.output); err != nil {
+		return err
+	}
 	out, err := os.Stat(s.output)
 	for _, path := range slices.Concat(inputs, s.moreData, []string{s.reading.Lengths}) {
 		in, inErr := os.Stat(path)
@@ -31,8 +36,10 @@ func (s *settings) write(fill func(io.Writer) error) error {
 }
 
 func (s *settings) writeRaw(fill func(io.Writer) error) error {
-	if s.output == "" || s.output == "-" {
+	if s.toStandardOutput() {
 		return fill(os.Stdout)
 	}
-	return dataset.Replace(s.output, fill)
+	return files.Replace(s.output, fill)
 }
+
+func (s *settings) toStandardOutput() bool { return s.output == "" || s.output == "-" }

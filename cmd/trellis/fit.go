@@ -21,7 +21,6 @@ type fitting struct {
 	*settings
 	strip                     strip
 	options                   trellis.FitOptions
-	family                    emission.Options
 	columns, regressors, ties []string
 	states, init              string
 }
@@ -50,11 +49,13 @@ func fitCommand(s *settings) *cobra.Command {
 	flags.StringVar(&f.states, "states", "", "the number of states, `N`, or a range such as 2-6 to choose from by BIC")
 	flags.StringVar(&f.init, "init", "", "start from exactly this `MODEL`, and keep its order of states and its zeros")
 	flags.StringArrayVar(&f.columns, "column", nil, "model the columns `NAMES[:FAMILY]` as one block; repeat it for more")
-	choose(c, &f.family.Covariance, "covariance", "for gaussian and mixture blocks (default: diag)", "diag", "full", "tied", "spherical")
-	flags.IntVar(&f.family.Components, "components", 0, "of a mixture block (default: 2)")
-	flags.IntVar(&f.family.Order, "order", 0, "of an ar block (default: 1)")
-	flags.IntVar(&f.family.Trials, "trials", 0, "of a binomial block")
-	flags.StringVar(&f.family.Unknown, "unknown", "", "give categorical blocks a class of this `NAME` for symbols never seen")
+	choose(c, &f.options.Shared.Covariance, "covariance", "for gaussian and mixture blocks (default: diag)", "diag", "full", "tied", "spherical")
+	flags.IntVar(&f.options.Shared.Components, "components", 0, "of a mixture block (default: 2)")
+	flags.IntVar(&f.options.Shared.Order, "order", 0, "of an ar block (default: 1)")
+	flags.IntVar(&f.options.Shared.Trials, "trials", 0, "of a binomial block")
+	flags.StringVar(&f.options.Shared.Unknown, "unknown", "", "give categorical blocks a class of this `NAME` for symbols never seen")
+	choose(c, &f.options.Shared.Unit, "unit", "of a vonmises block's angles (default: radians, within one turn)", "degrees", "radians")
+	flags.Float64SliceVar(&f.options.Keep, "keep", nil, "take these `NUMBERS` as data, though they look like codes for a missing value, as -999 does")
 	flags.IntVar(&f.options.MaxIterations, "max-iter", 5000, "the cap on iterations; 0 only scores the starting model")
 	flags.Float64Var(&f.options.Tolerance, "tolerance", 0, "stop when this much log-likelihood is left to gain (default: 1e-6 + 2e-9 a row)")
 	flags.BoolVar(&f.options.Plain, "plain", false, "plain EM, without acceleration")
@@ -69,10 +70,15 @@ func fitCommand(s *settings) *cobra.Command {
 func (f *fitting) knowledgeFlags(c *cobra.Command) {
 	flags, o := c.Flags(), &f.options
 	flags.StringVar(&o.Labels, "labels", "", "name the states by this `COLUMN`; an empty cell is a hidden state")
+	flags.Func("unlabelled-weight", "count a row without a label for this `WEIGHT`, from 0 to 1 (default: what best predicts held-out labels)", func(text string) error {
+		weight, err := strconv.ParseFloat(text, 64)
+		o.UnlabelledWeight = &weight
+		return err
+	})
 	flags.StringArrayVar(&o.Covariates, "covariate", nil, "let the move into a row depend on its value in this `COLUMN[:categorical]`; repeat it for more")
 	flags.StringArrayVar(&f.regressors, "regress", nil, "let gaussian means and poisson rates depend on this `COLUMN[:categorical]`; repeat it for more")
 	flags.StringVar(&o.Weights, "weights", "", "count each sequence as many times as this `COLUMN` says")
-	choose(c, &o.Start, "start", "the start distribution: plain maximum likelihood, the chain's long run, or even", "free", "stationary", "uniform")
+	choose(c, &o.Start, "start", "the start distribution: plain maximum likelihood, which also leaves out the floors, the chain's long run, or even", "free", "stationary", "uniform")
 	choose(c, &o.Topology, "topology", "allow only moves onwards from the first state, or only to nearby states", "left-to-right", "banded")
 	flags.IntVar(&o.Band, "band", 0, "how many states a move of that topology can go (default: 1)")
 	flags.StringSliceVar(&o.End, "end", nil, "the `STATES` in which a sequence may end")
@@ -80,7 +86,7 @@ func (f *fitting) knowledgeFlags(c *cobra.Command) {
 	flags.StringSliceVar(&o.Hold, "hold", nil, "keep these `PARTS` of --init: start, transition, emissions, a column, or a parameter such as volume.mean")
 	flags.Float64Var(&o.Priors.Pseudocount, "pseudocount", 0, "add this `COUNT` to each move and symbol (default: 0.1 with --labels, else 0)")
 	flags.Float64Var(&o.Priors.Sticky, "sticky", 0, "add this `COUNT` to each state's stays")
-	flags.Float64Var(&o.Priors.Worth, "prior", 0, "add `K` typical observations to each gaussian and poisson state")
+	flags.Float64Var(&o.Priors.Worth, "prior", 0, "add `K` typical observations to each gaussian, mixture, lognormal and poisson state")
 	choose(c, &o.Intervals, "intervals", "give standard errors and 95% intervals", "information", "bootstrap")
 	flags.Lookup("intervals").NoOptDefVal = "information"
 	flags.IntVar(&o.Replicates, "replicates", 0, "of --intervals=bootstrap (default: 400)")
@@ -103,7 +109,7 @@ func (f *fitting) parse(c *cobra.Command) error {
 		o.Ties = append(o.Ties, strings.Split(group, ","))
 	}
 	if f.init != "" {
-		for _, name := range []string{"states", "column", "covariance", "components", "order", "trials", "unknown", "starts", "regress"} {
+		for _, name := range []string{"states", "column", "covariance", "components", "order", "trials", "unknown", "unit", "starts", "regress"} {
 			if c.Flags().Changed(name) {
 				return usagef("--init fixes the states and the blocks, so --%s cannot go with it", name)
 			}
@@ -143,7 +149,7 @@ func (f *fitting) run(path string) (err error) {
 		erase := f.showProgress()
 		model, err := trellis.FitBatches(in.ctx, f.strip.watch(in.batches()), f.options)
 		if erase(); model == nil {
-			return in.Explain(err, 0)
+			return in.Explain(withWayOut(err), 0)
 		}
 		if err != nil {
 			f.output = unusedName(f.output)
@@ -154,6 +160,15 @@ func (f *fitting) run(path string) (err error) {
 		}
 		return errors.Join(err, f.summarise(model))
 	})
+}
+
+// withWayOut adds the flags that settle a doubt about a code for a missing value.
+func withWayOut(err error) error {
+	doubt, ok := errors.AsType[*trellis.CodeError](err)
+	if !ok {
+		return err
+	}
+	return fmt.Errorf("%w; if it is one, give --missing %s, and if it is data, --keep %[2]s", err, doubt.Text())
 }
 
 func (f *fitting) summarise(model *trellis.Model) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"os"
 	"os/signal"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/dataset"
+	"github.com/trellis-hmm/trellis/internal/files"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -29,11 +31,19 @@ func loadModel(path string) (*trellis.Model, error) {
 			return nil, err
 		}
 	}
-	model, err := trellis.Load(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	model, err := readModel(file)
 	if err != nil {
 		err = fmt.Errorf("%s: %w", path, err)
 	}
 	return model, errors.Join(err, file.Close())
+}
+
+func readModel(file io.Reader) (*trellis.Model, error) {
+	text, err := files.Unpacked(file)
+	if err != nil {
+		return nil, err
+	}
+	return trellis.Load(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
 }
 
 // An input is open data, and what a verb takes from them.

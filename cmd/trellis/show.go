@@ -71,7 +71,7 @@ func (p *page) states(m *trellis.Model) {
 	p.line("state\tstart\texpected stay\tlong-run share")
 	for j, state := range m.States() {
 		stay := fmt.Sprintf("%.4g steps", stays[j])
-		if stays[j] > 1e15 { // a move that was never seen keeps a floor
+		if stays[j] > 1e15 { // without floors, a move that was never seen is not quite 0
 			stay = "for ever"
 		} else if stays[j] >= 1e3 && stays[j] < 1e9 {
 			stay = fmt.Sprintf("%.0f steps", stays[j])
@@ -133,9 +133,10 @@ func (p *page) intervals(intervals []trellis.Interval) {
 		p.line("\nparameter\testimate\tstandard error\t95%% interval")
 	}
 	for _, i := range intervals {
-		if digits := 4 + int(min(max(math.Log10(math.Abs(i.Estimate)/i.SE)-2, 0), 12)); i.Boundary {
-			p.line("%s\t%.4g\ton its boundary\t", printable(i.Parameter), i.Estimate)
+		if i.Lack() != "" {
+			p.line("%s\t%.4g\t%s\t", printable(i.Parameter), i.Estimate, i.Lack())
 		} else {
+			digits := 4 + int(min(max(math.Log10(math.Abs(i.Estimate)/i.SE)-2, 0), 12))
 			p.line("%s\t%.*g\t%.3g\t%.*g to %.*g", printable(i.Parameter), digits, i.Estimate, i.SE, digits, i.Low, digits, i.High)
 		}
 	}
@@ -171,6 +172,9 @@ func (p *page) summary(s *trellis.FitSummary) {
 		}
 	}
 	p.line("\nlog-likelihood %.4f on %d steps; %d parameters, AIC %.2f, BIC %.2f", s.Maximum, s.Steps, s.Parameters, s.AIC, s.BIC)
+	if s.UnlabelledWeight != nil {
+		p.line("an unlabelled row has the weight %.3g", *s.UnlabelledWeight)
+	}
 	outcome := "converged"
 	if !s.Converged {
 		outcome = "not converged (" + printable(s.Stopped) + ")"

@@ -25,8 +25,9 @@ type Design struct {
 	covariates []series.Covariate
 	Fields     []series.Field
 	// Names and Spreads have a value for each feature.
-	Names   []string
-	Spreads []float64
+	Names      []string
+	Spreads    []float64
+	categories []bool
 }
 
 // Survey describes columns as covariates, centred on their data.
@@ -46,7 +47,7 @@ func Survey(profiles []series.Profile) ([]series.Covariate, error) {
 
 // New checks covariates. An error reads on from the name of their field.
 func New(covariates []series.Covariate) (*Design, error) {
-	d := &Design{covariates: clone(covariates), Names: []string{"intercept"}, Spreads: []float64{1}}
+	d := &Design{covariates: clone(covariates), Names: []string{"intercept"}, Spreads: []float64{1}, categories: []bool{false}}
 	for i, c := range d.covariates {
 		if err := check(c, covariates[:i]); err != nil {
 			return nil, fmt.Errorf("entry %d %w", i+1, err)
@@ -54,11 +55,13 @@ func New(covariates []series.Covariate) (*Design, error) {
 		if c.Symbols == nil {
 			d.Fields = append(d.Fields, series.Field{Name: c.Column, Domain: domain, Given: true})
 			d.Names, d.Spreads = append(d.Names, c.Column), append(d.Spreads, cmp.Or(c.Spread, 1))
+			d.categories = append(d.categories, false)
 			continue
 		}
 		d.Fields = append(d.Fields, series.Field{Name: c.Column, Symbols: c.Symbols, Given: true})
 		for _, symbol := range c.Symbols[1:] {
 			d.Names, d.Spreads = append(d.Names, c.Column+"="+symbol), append(d.Spreads, 1)
+			d.categories = append(d.categories, true)
 		}
 	}
 	if d.Features() > MostFeatures {
@@ -95,6 +98,9 @@ func (d *Design) Covariates() []series.Covariate { return clone(d.covariates) }
 
 // Features counts them, with the constant.
 func (d *Design) Features() int { return len(d.Names) }
+
+// IsCategory reports whether a feature is 1 for one of a category's symbols, and otherwise 0.
+func (d *Design) IsCategory(feature int) bool { return d.categories[feature] }
 
 // Tile sets out to the features of some rows of cells. numbers is a tile of stride values, which begin
 // with those of the design's fields. codes has a list for each of its fields of symbols.

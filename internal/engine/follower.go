@@ -110,7 +110,7 @@ func (f *Follower) step() error {
 		p.Careful = true
 		ok := f.try()
 		if p.Careful = false; !ok {
-			return w.impossibility(f.Place())
+			return w.impossibility(f.Place(), 0)
 		}
 	}
 	f.steps++

@@ -75,6 +75,18 @@ func (m *Model) Draw(rng *rand.Rand, state int, numbers []float64, codes []int32
 	}
 }
 
+// Redraw is Draw for a step that holds real data. It keeps the totals that a block takes as given.
+func (m *Model) Redraw(rng *rand.Rand, state int, numbers []float64, codes []int32) {
+	for b, block := range m.Blocks {
+		own := numbers[m.numbers[b]:m.numbers[b+1]]
+		if totalled, ok := block.(emission.Totalled); ok {
+			totalled.Redraw(rng, state, own)
+		} else {
+			block.Draw(rng, state, own, codes[m.symbols[b]:m.symbols[b+1]])
+		}
+	}
+}
+
 // Stats holds the expected counts of an E-step: of first states, of moves by slot, then each
 // block's statistics, and last those of a logit. Those of two batches merge by addition.
 type Stats []float64

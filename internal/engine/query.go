@@ -1,9 +1,6 @@
 package engine
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -60,32 +57,6 @@ type Query struct {
 // A Belief weighs the states of a step before its observation. A weight is Mantissa * 2^Exponent, and
 // they sum to 1. For Decode, Exponent alone is the natural log of the best path's relative weight.
 type Belief struct{ Mantissas, Exponents []float64 }
-
-// An ImpossibleError reports the first step that no path of the model can explain.
-type ImpossibleError struct {
-	series.Place
-	demands string // beside the values
-}
-
-func (e *ImpossibleError) Error() string {
-	return fmt.Sprintf("%v is impossible under the model: no state that can be reached there gives these values%s", e.Place, e.demands)
-}
-
-// Unfinished is the error for a sequence whose last step can be in no end state.
-func Unfinished(last series.Place) error { return &ImpossibleError{last, mayEnd} }
-
-const mayEnd = " and may end a sequence"
-
-func (q *Query) impossibility(place series.Place) error {
-	e := &ImpossibleError{Place: place}
-	if q.Model.Labelled {
-		e.demands = " and agrees with the labels"
-	}
-	if q.Model.End != nil && q.Task != Filter && slices.Contains(q.ends, place.Row+1) {
-		e.demands += mayEnd
-	}
-	return e
-}
 
 func resize[T any](buffer []T, n int) []T {
 	if cap(buffer) < n {

@@ -45,3 +45,16 @@ func (m *Model) Separated(stats Stats) []int {
 	_, moves, _ := m.Split(stats)
 	return m.Moves.Separated(moves, m.logitStats(stats))
 }
+
+// Floored returns the model with floors under its moves and its emissions, so that what training never
+// showed is only rare. stats are its own, and visits has each state's expected steps.
+func (m *Model) Floored(stats Stats, visits []float64) *Model {
+	_, moves, rest := m.Split(stats)
+	blocks := make([]emission.Block, len(m.Blocks))
+	for b, block := range m.Blocks {
+		size := block.StatsSize()
+		blocks[b] = emission.Floor(block, emission.Evidence{Visits: visits, Stats: rest[:size]})
+		rest = rest[size:]
+	}
+	return m.With(m.Start, m.Moves.Floored(visits, moves, m.logitStats(stats)), blocks)
+}

@@ -258,5 +258,5 @@ func (w *worker) diagnose() error {
 	if w.runCarefully([]*span{{to: q.steps, end: q.steps}}) || w.impossible < 0 {
 		return errors.New("an emission block gave a log-density that is NaN or +Inf")
 	}
-	return w.impossibility(q.Data.Locate(w.impossible))
+	return w.impossibility(q.Data.Locate(w.impossible), w.impossible)
 }

@@ -2,6 +2,7 @@
 package files
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -20,6 +21,17 @@ func Decompress(in io.Reader, start []byte) (io.Reader, error) {
 		return zstd.NewReader(in, zstd.WithDecoderConcurrency(1))
 	}
 	return nil, nil
+}
+
+// Unpacked gives the content of a whole file, whether it is compressed or not.
+func Unpacked(file io.Reader) (io.Reader, error) {
+	in := bufio.NewReader(file)
+	start, _ := in.Peek(4) // a shorter file is not compressed, and a fault comes again when it is read
+	unpacked, err := Decompress(in, start)
+	if unpacked == nil {
+		return in, err
+	}
+	return unpacked, err
 }
 
 // isSkippableFrame knows the 16 marks of a zstd frame that holds no data. pzstd begins each file with one.

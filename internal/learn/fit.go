@@ -2,10 +2,9 @@ package learn
 
 import (
 	"context"
+	"io"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/trellis-hmm/trellis/internal/engine"
 	"github.com/trellis-hmm/trellis/internal/parallel"
@@ -25,36 +24,18 @@ type Options struct {
 	Progress      func(states int, stage string, iteration int, logLik float64)
 }
 
-// A Result is one fitted model.
-type Result struct {
-	// Model is ready for use. Top is the maximum itself: still under its rules, and with its start not evened out.
-	Model, Top *engine.Model
-	// LogLik is Model's, of the data without their labels and weights. Maximum is Top's, with them.
-	LogLik, Maximum  float64
-	Freedom          int
-	Iterations       int
-	Stop             Stop
-	Starts, Agreeing int
-	Shares           []float64 // of the steps, for each state
-	Findings
-	rules Rules
-}
-
-// Findings lists the states that the user should hear of.
-type Findings struct {
-	Collapsed, Unvisited, NeverLeft, Separated []int
-	Identical                                  []int // two that started alike
-}
-
-// unvisited is the expected number of steps below which a state counts as unused.
-const unvisited = 1e-6
-
 // A Fitter fits models of one layout to one source.
 type Fitter struct {
 	Options
 	// Weight is that of the average step.
-	Weight       float64
-	source       Source
+	Weight float64
+	source Source
+	// objective is the source with unlabelled rows at their weight. It may have a temporary archive.
+	objective    Source
+	unlabelled   float64
+	temporary    io.Closer
+	census       Census
+	named        map[int32]bool // the states that have labels
 	like         *engine.Model
 	rules        Rules // of the latest fit
 	profiles     [][]series.Profile
@@ -66,11 +47,17 @@ type Fitter struct {
 
 // New arranges the source for models like this one. profiles has those of each block's fields.
 func New(source Source, like *engine.Model, profiles [][]series.Profile, o Options) (*Fitter, error) {
-	f := &Fitter{Options: o, Weight: 1, source: source, like: like, profiles: profiles, runner: &engine.Runner{Threads: o.Threads}}
+	f := &Fitter{Options: o, Weight: 1, source: source, objective: source, unlabelled: 1, named: map[int32]bool{}, like: like, profiles: profiles, runner: &engine.Runner{Threads: o.Threads}}
 	if err := source.Arrange(&like.Schema); err != nil {
 		return nil, err
 	}
-	if err := source.Each(func(data *series.Batch) error { f.near += data.Steps(); return like.Schema.Check(data) }); err != nil {
+	err := source.Each(func(data *series.Batch) error {
+		f.near += data.Steps()
+		f.census.Add(like.Layout, data)
+		f.noteLabels(data)
+		return like.Schema.Check(data)
+	})
+	if err != nil {
 		return nil, err
 	}
 	f.steps = f.near
@@ -94,6 +81,29 @@ func New(source Source, like *engine.Model, profiles [][]series.Profile, o Optio
 // Steps counts the steps of the data.
 func (f *Fitter) Steps() int { return f.steps }
 
+// UsableSteps counts those that add to the likelihood. Of data that lie elsewhere, it is at most so many.
+func (f *Fitter) UsableSteps() int { return f.steps - f.near + int(f.census.Rows) }
+
+// Local reports whether all the data are at hand.
+func (f *Fitter) Local() bool { return f.near == f.steps }
+
+// Freedom counts the free parameters that a fit of so many states will have, or one from the fitter's own model.
+func (f *Fitter) Freedom(states int, rules Rules) (int, error) {
+	m := f.like
+	if m.States != states {
+		even, err := f.replicated(m, states)
+		if err != nil {
+			return 0, err
+		}
+		m = rules.shaped(even, f.like)
+	}
+	m, err := rules.Guided(m)
+	if err != nil {
+		return 0, err
+	}
+	return rules.freedom(m), nil
+}
+
 func (f *Fitter) report(stage string, c *climb) {
 	if f.Progress != nil && c.err == nil {
 		f.Progress(c.model.States, stage, c.iterations, c.logLik-c.prior)
@@ -106,13 +116,13 @@ func (f *Fitter) whole() slope {
 	if tolerance == 0 {
 		tolerance = (1e-6 + 2e-9*float64(f.steps)) * f.Weight
 	}
-	return slope{f, f.source, tolerance}
+	return slope{f, f.objective, tolerance}
 }
 
 // Refine climbs from exactly this model.
 func (f *Fitter) Refine(ctx context.Context, m *engine.Model, rules Rules) (*Result, error) {
 	f.rules = rules
-	guided, err := rules.Guided(m)
+	guided, err := rules.Guided(unguided(m))
 	if err != nil {
 		return nil, err
 	}
@@ -124,6 +134,61 @@ func (f *Fitter) Refine(ctx context.Context, m *engine.Model, rules Rules) (*Res
 		result.Identical = twins(m)
 	}
 	return result, nil
+}
+
+// Better also climbs from a model that lacks some of the covariates, and returns the better of the two fits.
+func (f *Fitter) Better(ctx context.Context, found *Result, smaller *engine.Model) (*Result, error) {
+	f.rules = found.rules
+	from, err := f.withEffects(unguided(smaller))
+	if err != nil {
+		return nil, err
+	}
+	guided, err := f.rules.Guided(from)
+	if err != nil {
+		return nil, err
+	}
+	other, err := f.finish(ctx, f.whole().begin(f.runner, guided), !f.rules.Named)
+	if err != nil {
+		return nil, err
+	}
+	other.Starts, other.Agreeing = found.Starts+1, 1
+	found.Starts++
+	gain, alike := other.height-found.height, max(0.01, 20*f.whole().tolerance)
+	if math.Abs(gain) <= alike {
+		found.Agreeing++
+		other.Agreeing = found.Agreeing
+	}
+	sound, otherSound := len(found.Collapsed) == 0, len(other.Collapsed) == 0
+	if otherSound && !sound || otherSound == sound && gain > 0 {
+		return other, nil
+	}
+	return found, nil
+}
+
+// withEffects gives a model the covariates that it lacks, with no effect. A block lists those last.
+func (f *Fitter) withEffects(m *engine.Model) (*engine.Model, error) {
+	moves, blocks := m.Moves, slices.Clone(m.Blocks)
+	if f.like.Varies() && !m.Varies() {
+		moves = moves.Varying(f.like.Moves.Logit.Design, nil)
+	}
+	for b, like := range f.like.Blocks {
+		if len(like.Fields()) == len(blocks[b].Fields()) {
+			continue
+		}
+		oneState, _ := like.Parameters()
+		values, _ := blocks[b].Parameters()
+		var padded []float64
+		for own := range slices.Chunk(values, len(values)/m.States) {
+			padded = append(padded, own...)
+			padded = append(padded, make([]float64, len(oneState)-len(own))...)
+		}
+		var err error
+		blocks[b], err = like.WithParameters(padded)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return f.like.With(m.Start, moves, blocks), nil
 }
 
 // twins finds two states that nothing can tell apart, so that EM keeps them alike for ever.
@@ -180,7 +245,7 @@ func (f *Fitter) Search(ctx context.Context, states int, rules Rules) (*Result, 
 			if data, err = f.sample(taken * sampleGrowth); err != nil {
 				return nil, err
 			}
-			s.source, noise = &Memory{data}, 0.1*math.Sqrt(float64(data.Steps()))
+			s.source, noise = f.inMemory(data), 0.1*math.Sqrt(float64(data.Steps()))
 		} else {
 			taken = f.steps
 		}
@@ -236,14 +301,26 @@ func (f *Fitter) isWhole(data *series.Batch) bool {
 func (f *Fitter) pooled(data *series.Batch, states int) (*engine.Model, error) {
 	f.rules = Rules{}
 	s := f.racing(data)
-	c := s.begin(f.runners[0], f.like.With(f.like.Start, transition.FromRows([][]float64{{1}}), f.like.Blocks))
+	s.source = &Memory{data}
+	one, err := f.replicated(f.like, 1)
+	if err != nil {
+		return nil, err
+	}
+	c := s.begin(f.runners[0], one)
 	if s.ascend(context.Background(), f.runners[0], c, 6, nil); c.err != nil {
 		return nil, c.err
 	}
-	blocks, err := pickStates(c.next, make([]int, states))
-	even := slices.Repeat([]float64{1 / float64(states)}, states)
-	return f.like.With(even, transition.FromRows(slices.Repeat([][]float64{even}, states)), blocks), err
+	return f.replicated(c.next, states)
 }
+
+// replicated gives so many states the emissions of a model's first, with even moves and no conditions.
+func (f *Fitter) replicated(m *engine.Model, states int) (*engine.Model, error) {
+	blocks, err := pickStates(m, make([]int, states))
+	even := uniform(states)
+	return f.like.Under(engine.Conditions{}).With(even, transition.FromRows(slices.Repeat([][]float64{even}, states)), blocks), err
+}
+
+func uniform(n int) []float64 { return slices.Repeat([]float64{1 / float64(n)}, n) }
 
 // playOff moves climbs to other data, and keeps those that still have a chance. noise is how far
 // behind a climb may be through the luck of a sample alone.
@@ -286,86 +363,8 @@ func (s slope) loosened(m *engine.Model) *engine.Model {
 	if !m.Varies() {
 		moves = moves.Rebuilt(moves.Probs, func(row, old, _ []float64) { lift(row, old, 1e-6) })
 	}
-	if s.source == s.Fitter.source {
+	if s.source == s.objective {
 		layout = m.Under(s.rules.Conditions)
 	}
 	return s.rules.started(layout.With(start, moves, m.Blocks), m)
-}
-
-// finish climbs to the top on all the data, and prepares the model for use.
-func (f *Fitter) finish(ctx context.Context, c *climb, order bool) (*Result, error) {
-	s := f.whole()
-	if c.stop == Converged {
-		c.stop, c.quiet = running, 0
-	}
-	s.ascend(ctx, f.runner, c, math.MaxInt, func(c *climb) { f.report("finishing", c) })
-	if c.err != nil {
-		return nil, c.err
-	}
-	r := &Result{rules: f.rules, Top: c.model, Maximum: c.logLik - c.prior, Freedom: f.rules.freedom(c.model), Iterations: c.iterations, Stop: c.stop}
-	if c.stop == running {
-		r.Stop = Capped
-	}
-	if ctx.Err() != nil {
-		r.Stop = Interrupted
-	}
-	if order {
-		var err error
-		if r.Top, err = ordered(r.Top); err != nil {
-			return nil, err
-		}
-	}
-	start := r.Top.Start
-	if f.rules.Start == Evened && c.iterations > 0 {
-		start = evenedStart(start, c.sequences)
-	}
-	r.Model = unguided(r.Top.Under(engine.Conditions{End: r.Top.End}).With(start, r.Top.Moves, r.Top.Blocks))
-	return r, f.inspect(r, c)
-}
-
-// inspect completes a result whose maximum a climb has reached, perhaps in another order of states.
-func (f *Fitter) inspect(r *Result, c *climb) error {
-	order := upTo[int](r.Top.States)
-	if r.Top != c.model {
-		order, _ = sortStates(c.model)
-	}
-	collapsed, weight := f.collapsed(c), floats.Sum(c.visits)
-	if f.near != f.steps && r.Top.Weighted { // until now it was a sample's
-		f.Weight = weight / float64(f.steps)
-	}
-	for k, j := range order {
-		r.Shares = append(r.Shares, c.visits[j]/weight)
-		if slices.Contains(collapsed, j) {
-			r.Collapsed = append(r.Collapsed, k)
-		}
-		if c.visits[j] <= unvisited {
-			r.Unvisited = append(r.Unvisited, k)
-		} else if c.departures[j] <= unvisited && len(order) > 1 && !f.rules.HoldMoves && !f.rules.Labelled && r.Top.Moves.At(k, k) < 1 {
-			r.NeverLeft = append(r.NeverLeft, k)
-		}
-	}
-	if r.Top.Varies() && !f.rules.HoldMoves {
-		stats, _, err := f.source.Expect(f.runner, r.Top)
-		if err != nil {
-			return err
-		}
-		r.Separated = r.Top.Separated(stats)
-	}
-	var err error
-	if r.LogLik = r.Maximum; r.Top != c.model || !slices.Equal(r.Model.Start, r.Top.Start) || r.Top.Labelled || r.Top.Weighted {
-		_, r.LogLik, err = f.source.Expect(f.runner, r.Model)
-	}
-	return err
-}
-
-// evenedStart adds one sequence, spread evenly over the states that may start. One sequence cannot
-// teach where others begin.
-func evenedStart(start []float64, sequences float64) []float64 {
-	allowed, evened := float64(prob.Freedom(start)+1), make([]float64, len(start))
-	for j, p := range start {
-		if p > 0 {
-			evened[j] = (p*sequences + 1/allowed) / (sequences + 1)
-		}
-	}
-	return evened
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -18,22 +17,22 @@ import (
 // MostDirections bounds the free parameters of an observed information, which takes their square in E-steps.
 const MostDirections = 400
 
-// ErrTooManyDirections refuses more than that.
-var ErrTooManyDirections = fmt.Errorf("the observed information takes at most %d free parameters; ask for intervals by bootstrap", MostDirections)
-
 // An Estimate is how well the data determine one number.
 type Estimate struct {
 	Value, SE, Low, High float64
-	// Boundary marks a number that lies at the end of its range, or that the data do not bound.
-	Boundary bool
+	// Boundary marks a number that lies at the end of its range, and Unidentified one that can change
+	// without changing the likelihood.
+	Boundary, Unidentified bool
 }
 
 // A Summit is the likelihood around a fit's maximum.
 type Summit struct {
 	slope
-	model  *engine.Model
-	vector vector
-	height float64
+	model                *engine.Model
+	collapsed, unvisited []int
+	vector               vector
+	height               float64
+	shared               bool // threads may use the source at once
 	// Each direction inside the range has a step of about a fifth of its standard error, and the sum of
 	// the falls on its two sides. The others are on the edge.
 	inside, edge []direction
@@ -42,20 +41,21 @@ type Summit struct {
 type direction struct {
 	group      []int
 	step, fall float64
+	level      bool // no step changes the likelihood
 }
 
 // Summit probes each free direction of a result.
 func (f *Fitter) Summit(ctx context.Context, r *Result) (*Summit, error) {
 	f.rules = r.rules
 	const mostSteps = 1 << 20 // to copy, so that threads can take a direction each
-	s := &Summit{slope: f.whole(), model: r.Top, vector: vectorOf(r.Top)}
+	s := &Summit{slope: f.whole(), model: r.Top, collapsed: r.Collapsed, unvisited: r.Unvisited, vector: vectorOf(r.Top)}
 	if f.steps <= mostSteps {
 		data, err := f.sample(f.steps)
 		if err != nil {
 			return nil, err
 		}
 		if f.isWhole(data) {
-			s.source = &Memory{data}
+			s.source, s.shared = f.inMemory(data), true
 		}
 	}
 	s.height = s.at(f.runner, nil)
@@ -78,7 +78,7 @@ func (s *Summit) each(ctx context.Context, count int, work func(*engine.Runner, 
 			work(runner, i)
 		}
 	}
-	if _, shared := s.source.(*Memory); shared {
+	if _, inMemory := s.source.(*Memory); inMemory || s.shared {
 		parallel.For(len(s.runners), count, func(thread, i int) { run(s.runners[thread], i) })
 	} else {
 		s.together(count, func(i int) { run(s.runner, i) })
@@ -119,12 +119,18 @@ func (s *Summit) at(runner *engine.Runner, directions []direction, steps ...floa
 func (s *Summit) probe(runner *engine.Runner, group []int) direction {
 	const wanted, tries, lopsided = 0.04, 12, 0.25
 	scale := s.vector.scales[group[0]]
-	d := direction{group: group, step: 0.2 * scale / math.Sqrt(float64(s.steps))}
+	rounding := 1e-7 + 1e-11*math.Abs(s.height)
+	d := direction{group: group, level: true, step: 0.2 * scale / math.Sqrt(float64(s.steps))}
 	if !(d.step < math.MaxFloat64) {
 		d.step = 0.1
 	}
 	for range tries {
 		up, down := s.height-s.at(runner, []direction{d}, 1), s.height-s.at(runner, []direction{d}, -1)
+		for _, change := range []float64{up, down} {
+			if math.Abs(change) > rounding && !math.IsInf(change, 0) { // an infinite one is of a step out of range
+				d.level = false
+			}
+		}
 		fall := up + down
 		if fall > wanted/3 && fall < wanted*3 {
 			if min(up, down) > lopsided*max(up, down) {
@@ -151,7 +157,9 @@ func (s *Summit) Estimates(read func(*engine.Model) []float64) []Estimate {
 			e := &estimates[i]
 			// A probability beside one that is all but zero moves with it, but by next to nothing, unless it is the only other.
 			follows := math.Abs(near[i]-e.Value) > 0.01*min(math.Abs(e.Value), math.Abs(1-e.Value), d.step)
-			e.Boundary = e.Boundary || follows || math.Abs(1-e.Value) < 1e-9 && away[i] != e.Value
+			follows = follows || math.Abs(1-e.Value) < 1e-9 && away[i] != e.Value
+			e.Unidentified = e.Unidentified || follows && d.level
+			e.Boundary = (e.Boundary || follows) && !e.Unidentified
 		}
 	}
 	return estimates
@@ -159,19 +167,17 @@ func (s *Summit) Estimates(read func(*engine.Model) []float64) []Estimate {
 
 // Information is Estimates with standard errors and 95% intervals from the observed information. An
 // interval's ends lie on a straight line in the free parameters, so they stay within the number's range.
-// determined is false if the likelihood is level in some mix of directions; numbers that follow it
-// are then marked like those on the edge.
-func (s *Summit) Information(ctx context.Context, read func(*engine.Model) []float64) (estimates []Estimate, determined bool, err error) {
+// Where the likelihood is level in some mix of directions, the numbers that follow it are unidentified.
+func (s *Summit) Information(ctx context.Context, read func(*engine.Model) []float64) ([]Estimate, error) {
 	const normal975, nudge = 1.959963984540054, 1e-3
 	p := len(s.inside)
-	if estimates = s.Estimates(read); p > MostDirections {
-		return nil, false, ErrTooManyDirections
-	} else if p == 0 {
-		return estimates, true, nil
+	estimates := s.Estimates(read)
+	if p == 0 {
+		return estimates, nil
 	}
 	covariance, level, err := s.covariance(ctx)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	along := func(steps []float64) []float64 { return s.numbers(read, s.inside, steps...) }
 	gradients := mat.NewDense(len(estimates), p, nil)
@@ -189,17 +195,18 @@ func (s *Summit) Information(ctx context.Context, read func(*engine.Model) []flo
 		var line mat.VecDense
 		line.MulVec(covariance, mat.NewVecDense(p, gradient))
 		for _, v := range level {
-			e.Boundary = e.Boundary || math.Abs(floats.Dot(v, gradient)) > 0.05*floats.Norm(gradient, 2)
+			follows := math.Abs(floats.Dot(v, gradient)) > 0.05*floats.Norm(gradient, 2)
+			e.Unidentified = e.Unidentified || follows && !e.Boundary
 		}
 		steps := line.RawVector().Data
-		if se := math.Sqrt(floats.Dot(steps, gradient)); se > 1e-9*math.Abs(e.Value)*nudge && !e.Boundary {
+		if se := math.Sqrt(floats.Dot(steps, gradient)); se > 1e-9*math.Abs(e.Value)*nudge && !e.Boundary && !e.Unidentified {
 			floats.Scale(normal975/se, steps)
 			e.SE, e.High = se, along(steps)[i]
 			floats.Scale(-1, steps)
 			e.Low = along(steps)[i]
 		}
 	}
-	return estimates, len(level) == 0, nil
+	return estimates, nil
 }
 
 // covariance inverts the curvature, in units of the steps, by central differences. It leaves out the

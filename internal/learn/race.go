@@ -25,7 +25,7 @@ type race struct {
 
 // racing is the slope of a sample, on which a rough answer will do.
 func (f *Fitter) racing(data *series.Batch) slope {
-	return slope{f, &Memory{data}, (1e-4 + 2e-8*float64(data.Steps())) * f.Weight}
+	return slope{f, f.inMemory(data), (1e-4 + 2e-8*float64(data.Steps())) * f.Weight}
 }
 
 func (f *Fitter) newRace(data *series.Batch, blank *engine.Model) *race {

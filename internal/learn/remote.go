@@ -13,11 +13,22 @@ type Remote struct {
 	Steps, Count int // of all the data: their steps and their sequences
 	// Pack writes a model down, and also returns it as the other side will read it back. A block may
 	// centre its statistics on something that its file lacks, so only that copy can be updated from them.
-	Pack func(*engine.Model, []emission.Rules) (task []byte, twin *engine.Model, err error)
-	// Run makes one pass. For each task it gives the log-likelihood and then the statistics, end to end.
+	Pack func(*engine.Model, Pass) (task []byte, twin *engine.Model, err error)
+	// Run makes one pass. For each task it gives the log-likelihood, a [Census] or zeros, and the statistics, end to end.
 	Run func(tasks [][]byte, size int) ([]float64, error)
 
-	asks chan *ask // set while several goroutines share passes
+	asks     chan *ask // set while several goroutines share passes
+	discount float64
+	census   Census // of all the data, once a pass has taken it
+}
+
+// A Pass is how the other side is to run an E-step.
+type Pass struct {
+	Rules []emission.Rules
+	// Discount is 1 less the weight of an unlabelled row.
+	Discount float64
+	// First asks for every value to be checked, and for a census.
+	First bool
 }
 
 // An ask is one E-step that waits for a pass.
@@ -37,18 +48,18 @@ func (r *Remote) Expect(_ *engine.Runner, m *engine.Model) (engine.Stats, float6
 }
 
 func (r *Remote) expect(m *engine.Model, rules []emission.Rules) (twin *engine.Model, stats engine.Stats, logLik float64, err error) {
-	task, twin, err := r.Pack(unguided(m), rules)
+	task, twin, err := r.Pack(unguided(m), Pass{rules, r.discount, r.census.Rows == 0})
 	if err != nil {
 		return nil, nil, 0, err
 	}
-	a := &ask{task, make([]float64, 1+twin.StatsSize()), make(chan error, 1)}
+	a := &ask{task, make([]float64, 1+CensusSize+twin.StatsSize()), make(chan error, 1)}
 	if r.asks == nil {
 		r.pass([]*ask{a})
 	} else {
 		r.asks <- a
 	}
 	err = <-a.done
-	return twin, a.sums[1:], a.sums[0], err
+	return twin, a.sums[1+CensusSize:], a.sums[0], err
 }
 
 func (r *Remote) pass(asks []*ask) {
@@ -59,6 +70,9 @@ func (r *Remote) pass(asks []*ask) {
 	sums, err := r.Run(tasks, size)
 	for _, a := range asks {
 		sums = sums[copy(a.sums, sums):]
+		if a.sums[1] > 0 {
+			r.census = Census{a.sums[1], a.sums[2], a.sums[3], a.sums[4]}
+		}
 		a.done <- err
 	}
 }

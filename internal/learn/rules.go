@@ -27,6 +27,8 @@ const (
 type Rules struct {
 	Start     Start
 	HoldMoves bool
+	// Floors makes what the data never showed rare, and not impossible, once the fit has ended.
+	Floors bool
 	// StartCounts and MoveCount, if set, give imagined counts that are added to the expected ones.
 	StartCounts []float64
 	MoveCount   func(from, to int) float64

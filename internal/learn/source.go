@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/trellis-hmm/trellis/internal/engine"
+	"github.com/trellis-hmm/trellis/internal/stream"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -117,4 +118,22 @@ func (e *extreme) search(data *series.Batch, ends []int, schema *series.Schema, 
 		e.window = schema.Empty()
 		appendWindow(e.window, data, ends, from, min(from+width, data.Steps()))
 	}
+}
+
+// Copy returns a source of the same data, which can be arranged in another way, and the way to be rid of it.
+func Copy(source Source) (Source, func() error, error) {
+	nothing := func() error { return nil }
+	switch source := source.(type) {
+	case *stream.Archive:
+		archive, err := source.Copy(func(data *series.Batch) *series.Batch { return data })
+		if err != nil {
+			return nil, nil, err
+		}
+		return archive, archive.Close, nil
+	case *Remote:
+		remote := *source
+		return &remote, nothing, nil
+	}
+	memory := *source.(*Memory)
+	return &memory, nothing, nil
 }

@@ -92,6 +92,11 @@ func sortStates(m *engine.Model) (order []int, keys [][]float64) {
 // ordered is a dense model with its states in that order.
 func ordered(m *engine.Model) (*engine.Model, error) {
 	order, _ := sortStates(m)
+	return permuted(m, order)
+}
+
+// permuted is a dense model whose state k is m's state order[k].
+func permuted(m *engine.Model, order []int) (*engine.Model, error) {
 	blocks, err := pickStates(m, order)
 	var start []float64
 	for _, i := range order {

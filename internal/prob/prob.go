@@ -8,12 +8,15 @@ import (
 	"slices"
 )
 
-// Floor is the least that learning makes a probability which was not declared zero. It lets a fitted
-// model score data unlike those that it learned from.
+// Floor is the least that an iteration makes a probability which was not declared zero, so that the two
+// stay apart. See [Raised] for the floor of a finished fit.
 const Floor = 1e-20
 
 // NoData is the expected count below which there is nothing to learn from.
 const NoData = 1e-10
+
+// Unseen is the expected count below which training has not shown an outcome.
+const Unseen = 0.5
 
 // Checked returns a copy of p that sums to 1. It allows for the rounding of a distribution that was
 // typed with few decimals, and for nothing else.
@@ -78,6 +81,36 @@ func Floored(p, old float64) float64 {
 		return Floor
 	}
 	return p
+}
+
+// Least is the floor under each of so many outcomes, once so many trials have been seen.
+func Least(outcomes int, trials float64) float64 { return 1 / (float64(outcomes) * (trials + 1)) }
+
+// Raised returns a distribution with each entry that is not zero at [Least] or above. The entries that lie
+// above it give way in proportion.
+func Raised(p []float64, trials float64) []float64 {
+	least := Least(Freedom(p)+1, trials)
+	ascending := slices.DeleteFunc(slices.Sorted(slices.Values(p)), func(v float64) bool { return v == 0 })
+	if ascending[0] >= least {
+		return slices.Clone(p)
+	}
+	// Going down from the largest, find how many entries stay above the floor once they are scaled.
+	scale, above := 0.0, 0.0
+	for floored, v := range slices.Backward(ascending) {
+		above += v
+		next := (1 - float64(floored)*least) / above
+		if v*next < least {
+			break
+		}
+		scale = next
+	}
+	raised := make([]float64, len(p))
+	for i, v := range p {
+		if v > 0 {
+			raised[i] = max(v*scale, least)
+		}
+	}
+	return raised
 }
 
 // Log is math.Log, which on amd64 is wrong for subnormal numbers.

@@ -56,3 +56,14 @@ func TestDrawFollowsTheWeights(t *testing.T) {
 		t.Errorf("drew %v", counts)
 	}
 }
+
+func TestRaisedKeepsEveryEntryAtItsFloor(t *testing.T) {
+	// With four outcomes and four trials the floor is 0.05. Making room for the first pushes the second below it.
+	got, want := Raised([]float64{1e-20, 0.051, 0, 0.349, 0.6}, 4), []float64{0.05, 0.05, 0, 0.9 * 0.349 / 0.949, 0.9 * 0.6 / 0.949}
+	if !floats.EqualApprox(got, want, 1e-15) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if got := Raised([]float64{0.1, 0.2, 0.7}, 0); !floats.EqualApprox(got, []float64{1.0 / 3, 1.0 / 3, 1.0 / 3}, 1e-15) {
+		t.Errorf("without trials: %v", got)
+	}
+}

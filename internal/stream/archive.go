@@ -175,10 +175,33 @@ func (a *Archive) load(i int) (*Block, error) {
 	return b, nil
 }
 
-// Each visits the data of every block, which is valid until visit returns. An error's place is moved
+// Each visits the data of every block, with the names of its pieces, which is valid until visit returns. An error's place is moved
 // to that in all the data.
 func (a *Archive) Each(visit func(*series.Batch) error) error {
-	return a.each(func(_ int, b *Block) error { return a.locate(visit(b.Data), b, 0) })
+	return a.each(func(_ int, b *Block) error {
+		named := *b.Data
+		named.Names = make([]string, len(b.IDs))
+		for piece, id := range b.IDs {
+			named.Names[piece] = a.Names[id]
+		}
+		return a.locate(visit(&named), b, 0)
+	})
+}
+
+// Copy returns a new archive of what edit makes of each block's data.
+func (a *Archive) Copy(edit func(*series.Batch) *series.Batch) (*Archive, error) {
+	out := NewArchive(a.BlockRows)
+	err := a.Each(func(data *series.Batch) error {
+		edited := edit(data)
+		if edited.Steps() == 0 {
+			return nil
+		}
+		return out.Add(edited)
+	})
+	if err != nil {
+		return nil, errors.Join(err, out.Close())
+	}
+	return out, nil
 }
 
 func (a *Archive) each(visit func(i int, b *Block) error) error {

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"syscall"
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/series"
@@ -31,7 +32,7 @@ var verbs = map[string]verb{
 	"release": release,
 	"threads": setThreads, "families": families,
 
-	"load": load, "save": on(save), "describe": on(describe),
+	"load": load, "save": on(save), "write_file": writeFile, "describe": on(describe),
 	"build": build, "tables": on(tables), "long_run": on(longRun),
 
 	"score": on(score), "decode": on(decode), "decode_posterior": on(decodePosterior),
@@ -54,6 +55,7 @@ type failure struct {
 	Kind    string        `json:"kind"`
 	Message string        `json:"message"`
 	Place   *series.Place `json:"place"`
+	Errno   syscall.Errno `json:"errno"` // if the system refused
 }
 
 func failureOf(err error) failure {
@@ -66,7 +68,11 @@ func failureOf(err error) failure {
 	case is[trellis.OptionError](err):
 		kind = "option"
 	}
-	return failure{kind, err.Error(), series.PlaceOf(err)}
+	if doubt, ok := errors.AsType[*trellis.CodeError](err); ok {
+		err = fmt.Errorf("%w; if it is one, replace it with NaN, and if it is data, set keep=[%s]", err, doubt.Text())
+	}
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return failure{kind, err.Error(), series.PlaceOf(err), errno}
 }
 
 func is[E error](err error) bool { return errors.As(err, new(E)) }

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"bytes"
+	"io"
 	"reflect"
 	"strings"
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/emission"
+	"github.com/trellis-hmm/trellis/internal/files"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -16,7 +19,24 @@ func kept(m *trellis.Model, err error) (any, error) {
 	return keep(m), nil
 }
 
-func load(c *call) (any, error) { return kept(trellis.Load(strings.NewReader(string(c.arrays[0])))) }
+func load(c *call) (any, error) {
+	text, err := files.Unpacked(bytes.NewReader(c.arrays[0]))
+	if err != nil {
+		return nil, &trellis.ModelError{Field: "the file", Reason: "cannot be unpacked: " + err.Error()}
+	}
+	return kept(trellis.Load(text))
+}
+
+// writeFile takes a path and its content, and writes as the command's -o does.
+func writeFile(c *call) (any, error) {
+	path, content := string(c.arrays[0]), c.arrays[1]
+	return nil, files.Replace(path, func(w io.Writer) error {
+		return files.Compress(w, path, func(w io.Writer) error {
+			_, err := w.Write(content)
+			return err
+		})
+	})
+}
 
 func save(m *trellis.Model, _ *call) (any, error) {
 	var text strings.Builder

@@ -135,12 +135,13 @@ function drawResiduals(parent, check, width) {
 }
 
 function stayChart(lane, width) {
-  const longest = Math.max(lane.lasting.at(-1)[0], 4), lengths = d3.range(0, longest + 1, Math.ceil(longest / 200));
+  const [last, share] = lane.lasting.at(-1), lasting = [...lane.lasting, [last + 1, share]]; // a share holds for one step
+  const longest = Math.max(last + 1, 4), lengths = d3.range(0, longest + 1, Math.ceil(longest / 200));
   return {
     width, height: 140, marginBottom: 34, y: { domain: [0, 1], ticks: 2, tickFormat: ".0%", label: null },
     x: { ticks: Math.min(longest, width / 75), tickFormat: (k) => d3.format(k ? "~s" : "d")(k), label: "steps", labelAnchor: "center", labelArrow: false },
     marks: [
-      Plot.areaY(lane.lasting, { x: "0", y: "1", fill: lane.colour, fillOpacity: 0.5, curve: "step-after" }),
+      Plot.areaY(lasting, { x: "0", y: "1", fill: lane.colour, fillOpacity: 0.5, curve: "step-after" }),
       lane.expected ? Plot.line(lengths.map((k) => [k, (1 - 1 / lane.expected) ** k]), { stroke: ink, strokeDasharray: "4 3", curve: longest < 60 ? "step-after" : "linear" }) : null,
       Plot.ruleY([0]),
     ],

@@ -84,7 +84,9 @@ def call(verb: bytes, handle: int = 0, args: object = None, arrays: Sequence[Arr
     return _raise(**reply["error"]) if "error" in reply else reply["value"]
 
 
-def _raise(kind: str, message: str, place: dict[str, Any] | None) -> NoReturn:
+def _raise(kind: str, message: str, place: dict[str, Any] | None, errno: int) -> NoReturn:
+    if errno:
+        raise OSError(errno, message)
     error = _ERRORS.get(kind, RuntimeError)(message)
     if place and isinstance(error, DataError):
         error.sequence, error.step = place["Sequence"], place["Step"]
@@ -115,6 +117,11 @@ def count(name: str, value: Any, least: int = 1) -> int:
     if not isinstance(value, int | np.integer) or value < least:
         raise OptionError(f"{name} is {value!r}, and must be a whole number, at least {least}")
     return operator.index(value)
+
+
+def write_file(path: str | os.PathLike[str], text: str) -> None:
+    """Writes atomically, and compresses a file whose name ends in .gz or .zst."""
+    call(b"write_file", arrays=[raw(os.fsencode(path)), raw(text)])
 
 
 def set_threads(threads: int) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ._bridge import call, count
 from ._data import Schema, no_column
 from .errors import OptionError
@@ -51,6 +53,8 @@ def _fit_options(states: States, options: Mapping[str, Any]) -> dict[str, Any]:
         fit["max_iterations"] = count("max_iterations", fit["max_iterations"], 0) or -1
     if isinstance(fit.get("intervals"), bool):
         fit["intervals"] = "information" if fit["intervals"] else ""
+    if "keep" in fit:
+        fit["keep"] = np.ravel(fit["keep"])
     return fit | {name: _listed(fit[name]) for name in ("end", "hold") if name in fit}
 
 
@@ -62,7 +66,7 @@ def request(
     init: Schema | None,
     options: Mapping[str, Any],
 ) -> Request:
-    """`options` holds fields of FitOptions, `regress`, and the options of families, which go to every block."""
+    """`options` holds fields of FitOptions, `regress`, and the options of families, which go to the blocks that take them."""
     known, fit = call(b"families"), _fit_options(states, options)
     symbolic = {f.name: f.symbols is not None for f in init.fields} if init else {}
 
@@ -83,13 +87,12 @@ def request(
         columns = [name for name in available if name != fit.get("sequence") and name not in symbolic]
         if len(columns) != 1:
             raise OptionError(f"the data have the columns {columns[:12]}; say which to model with columns=")
-    shared = {name: fit.pop(name) for name in known["options"] if name in fit and name != "covariates"}
-    blocks = [shared | block for block in _blocks(columns, available)]
+    fit["shared"] = {name: fit.pop(name) for name in known["options"] if name in fit and name != "covariates"}
+    fit["shared"]["covariates"] = regress
+    blocks = list(_blocks(columns, available))
     for block in blocks:
-        names = [take(name, known["symbolic"].get(block.get("family"))) for name in block["columns"]]
-        linear = block.get("family") in (None, "gaussian", "poisson") and not any(map(symbolic.get, names))
-        block["covariates"] = take_covariates(block.get("covariates")) or (regress if linear else [])
-    if shared and not blocks or regress and not any(block["covariates"] == regress for block in blocks):
-        raise OptionError(f"{', '.join(shared) or 'regress'} has no block in columns= to apply to")
+        for name in block["columns"]:
+            take(name, known["symbolic"].get(block.get("family")))
+        block["covariates"] = take_covariates(block.get("covariates"))
     numbers, symbols = ([name for name in symbolic if symbolic[name] == kind] for kind in (False, True))
     return Request(fit | {"blocks": blocks or None}, numbers, symbols)

@@ -25,7 +25,7 @@ _OVERWRITTEN = (
 _TOO_FEW = "Fitting a model with %d free scalar parameters with only %d data points will result in a degenerate solution."
 
 # A search that only makes a start need not be thorough.
-ROUGH: dict[str, Any] = {"starts": 24, "max_iterations": 50}
+ROUGH: dict[str, Any] = {"starts": 24, "max_iterations": 50, "no_floors": True}
 
 
 def fit(hmm: "BaseHMM", X: Array, lengths: object) -> None:
@@ -87,7 +87,7 @@ def _rules(hmm: "BaseHMM", plain: bool) -> dict[str, Any]:
         "transition": pseudocounts("transmat_prior", hmm.transmat_prior, (n, n)),
         "blocks": [prior] if weighty else None,  # any prior keeps a search from sorting its states
     }
-    return {"hold": hold, "priors": priors, "start": "free"}
+    return {"hold": hold, "priors": priors, "start": "free", "no_floors": True, "keep": np.ravel(hmm.keep)}
 
 
 def _limits(hmm: "BaseHMM") -> dict[str, Any]:
@@ -114,7 +114,7 @@ def _iterate(hmm: "BaseHMM", batch: Batch) -> None:
 
 
 def _start_search(hmm: "BaseHMM", batch: Batch, options: dict[str, Any]) -> Handle:
-    request = {"states": hmm.n_components, "blocks": [hmm._fit_block()], "seed": hmm._search_seed()}
+    request = {"states": hmm.n_components, "blocks": [hmm._fit_block()], "seed": hmm._search_seed(), "keep": np.ravel(hmm.keep)}
     return _job.start(replace(batch, layout=hmm._layout()), request | options, None)
 
 

@@ -44,6 +44,8 @@ class BaseHMM(Estimator, ABC):
     n_features: Any
     startprob_: Any
     transmat_: Any
+    #: Numbers that a search takes as data, though they look like codes for a missing value, as -999 does.
+    keep: Any = ()
 
     _family: ClassVar[str]
     #: For each letter of `params` that is about emissions, its attribute and the family's field.

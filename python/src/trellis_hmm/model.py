@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _frames, _queries
-from ._bridge import Array, Floats, Handle, call, count, encode, raw
+from ._bridge import Array, Floats, Handle, call, count, encode, raw, write_file
 from ._columns import spell
 from ._data import Batch, Field, Schema, columns_of, gather
 from .errors import ModelError, OptionError
@@ -80,8 +80,8 @@ class Model:
         return dict(json.loads(self.to_json()))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the model file."""
-        pathlib.Path(path).write_text(self.to_json(), encoding="utf-8")
+        """Writes the model file atomically: a failure leaves an existing one as it was."""
+        write_file(path, self.to_json())
 
     @property
     def columns(self) -> list[str]:

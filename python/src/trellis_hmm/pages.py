@@ -2,8 +2,9 @@
 
 import html
 import os
-import pathlib
 from dataclasses import dataclass, field
+
+from ._bridge import write_file
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,7 @@ class Page:
     html: str = field(repr=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        pathlib.Path(path).write_text(self.html, encoding="utf-8")
+        write_file(path, self.html)
 
     def _repr_html_(self) -> str:
         # The frame keeps the page's styles and script apart from the notebook's.

@@ -1,7 +1,8 @@
-package dataset
+package files
 
 import (
 	"io"
+	"os"
 
 	"github.com/natefinch/atomic"
 )
@@ -18,3 +19,7 @@ func replace(path string, fill func(io.Writer) error) error {
 	<-filled
 	return err
 }
+
+func isDescriptor(string) bool { return false }
+
+func openStream(target string) (*os.File, error) { return os.OpenFile(target, os.O_WRONLY, 0) }

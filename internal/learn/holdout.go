@@ -1,0 +1,280 @@
+package learn
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/trellis-hmm/trellis/internal/engine"
+	"github.com/trellis-hmm/trellis/internal/parallel"
+	"github.com/trellis-hmm/trellis/internal/transition"
+	"github.com/trellis-hmm/trellis/series"
+)
+
+// A holdout finds the weight of unlabelled rows by cross-validation: it hides some labels, fits under
+// each weight, and sees how well the fits predict those labels from the data alone.
+type holdout struct {
+	*Fitter
+	data   *series.Batch
+	labels []int32
+	folds  [][]int // the rows whose labels each one hides
+	states int
+	// thinning is how many times fewer unlabelled rows the sample has for each label than all the data have.
+	thinning float64
+}
+
+// HasUnlabelled reports whether any row that adds to the likelihood lacks a label.
+func (f *Fitter) HasUnlabelled() bool { return f.census.Labelled < f.census.Rows }
+
+// CanHoldOut reports whether there is a weight to choose, and labels enough to judge it: those of two or
+// more states, with two for each on average.
+func (f *Fitter) CanHoldOut() bool {
+	return f.HasUnlabelled() && len(f.named) > 1 && f.census.Labelled >= 2*float64(len(f.named))
+}
+
+// ChooseWeight gives the weight of unlabelled rows under which fits of so many states best predict
+// held-out labels. They climb from the given model, or if that is nil, from the labels.
+func (f *Fitter) ChooseWeight(ctx context.Context, states int, from *engine.Model, rules Rules) (float64, error) {
+	f.rules = rules
+	h, err := f.newHoldout(states)
+	if err != nil {
+		return 0, err
+	}
+	var blank *engine.Model
+	if from == nil {
+		blank, err = f.pooled(h.data, states)
+	}
+	if err != nil {
+		return 0, err
+	}
+	if !f.isWhole(h.data) { // a window may begin and end anywhere
+		rules.Start, rules.End = Held, nil
+	}
+	f.rules = rules
+	weights := h.candidates()
+	results := make([]prediction, len(weights)*len(h.folds))
+	parallel.For(len(f.runners), len(results), func(thread, i int) {
+		results[i] = h.try(ctx, f.runners[thread], blank, from, weights[i/len(h.folds)], h.folds[i%len(h.folds)])
+	})
+	totals := make([]prediction, len(weights))
+	for i, r := range results {
+		if r.err != nil {
+			return 0, r.err
+		}
+		totals[i/len(h.folds)].add(r)
+	}
+	return min(weights[bestPrediction(totals)]/h.thinning, 1), nil
+}
+
+func (f *Fitter) newHoldout(states int) (*holdout, error) {
+	const size, mostFolds, stretchesPerFold = 1 << 15, 5, 8
+	h := &holdout{Fitter: f, states: states}
+	var err error
+	h.data, h.thinning, err = f.labelledSample(size)
+	if err != nil {
+		return nil, err
+	}
+	h.labels = labelsOf(h.data)
+	var rows []int
+	for t, label := range h.labels {
+		if label != series.Missing {
+			rows = append(rows, t)
+		}
+	}
+	// Neighbours are hidden together, or each label would give the next one away.
+	h.folds = make([][]int, min(mostFolds, len(rows)))
+	stretch := max(len(rows)/(mostFolds*stretchesPerFold), 1)
+	for i, row := range rows {
+		fold := i / stretch % len(h.folds)
+		h.folds[fold] = append(h.folds[fold], row)
+	}
+	return h, nil
+}
+
+// labelledSample is a sample that has plenty of the labels, however rare they are, and its thinning.
+func (f *Fitter) labelledSample(size int) (data *series.Batch, thinning float64, err error) {
+	data, err = f.sample(size)
+	if err != nil {
+		return nil, 0, err
+	}
+	var even Census
+	even.Add(f.like.Layout, data)
+	wanted := min(float64(size)/8, f.census.Labelled)
+	if even.Labelled >= wanted {
+		return data, 1, nil
+	}
+	// A window around every so many labels takes the place of those that the even sample has.
+	const width = 32
+	labelled, every := 0, int(f.census.Labelled/wanted)
+	data = withoutLabels(data, upTo[int](data.Steps()))
+	err = f.source.Each(func(part *series.Batch) error {
+		ends := part.Ends(nil)
+		for from := 0; from < part.Steps() && data.Steps() < 4*size; from += width {
+			window := part.Slice(from, min(from+width, part.Steps()))
+			if labelledLength(window) == 0 {
+				continue
+			}
+			if labelled%every == 0 {
+				appendWindow(data, part, ends, from, from+window.Steps())
+			}
+			labelled++
+		}
+		return nil
+	})
+	var own Census
+	own.Add(f.like.Layout, data)
+	return data, max(f.census.unlabelledPerLabel()/own.unlabelledPerLabel(), 1), err
+}
+
+func (c Census) unlabelledPerLabel() float64 { return max(c.Rows-c.Labelled, 1) / max(c.Labelled, 1) }
+
+// candidates rise to 1, from a weight at which all unlabelled rows together count for little beside the
+// labelled ones. A state without labels can learn only from unlabelled rows, so then 0 is not among them.
+func (h *holdout) candidates() []float64 {
+	const little = 0.05
+	var census Census
+	census.Add(h.like.Layout, h.data)
+	weights := []float64{1}
+	for power := 1.0; weights[len(weights)-1]*census.unlabelledPerLabel() > 10*little; power *= 10 {
+		weights = append(weights, 0.3/power, 0.1/power)
+	}
+	if len(h.named) == h.states {
+		weights = append(weights, 0)
+	}
+	slices.Reverse(weights)
+	return weights
+}
+
+// A prediction is how well some held-out labels were foreseen.
+type prediction struct {
+	labels, right, logProb float64
+	err                    error
+}
+
+func (p *prediction) add(other prediction) {
+	p.labels += other.labels
+	p.right += other.right
+	p.logProb += other.logProb
+}
+
+// bestPrediction takes the highest log-probability, or the last candidate that all but equals it, since
+// more data are worth having. The log-probability can favour a vague model over one that is mostly right
+// and too sure, so none is taken that gets fewer labels right than the first.
+func bestPrediction(totals []prediction) (chosen int) {
+	const accuracySlack, logProbSlack = 0.005, 0.005 // for each label
+	first := totals[0]
+	accurate := func(p prediction) bool { return p.right >= first.right-accuracySlack*p.labels }
+	best := first.logProb
+	for _, p := range totals {
+		if accurate(p) {
+			best = max(best, p.logProb)
+		}
+	}
+	for i, p := range totals {
+		if accurate(p) && p.logProb >= best-1-logProbSlack*p.labels {
+			chosen = i
+		}
+	}
+	return chosen
+}
+
+// try fits without the labels of some rows, and predicts those.
+func (h *holdout) try(ctx context.Context, runner *engine.Runner, blank, from *engine.Model, weight float64, hidden []int) prediction {
+	const iterations = 100
+	training := withoutLabels(h.data, hidden)
+	if from == nil {
+		from = h.taughtByLabels(runner, blank, training)
+	}
+	if !h.isWhole(h.data) {
+		from = from.With(uniform(from.States), from.Moves, from.Blocks)
+	}
+	m, err := h.rules.Guided(unguided(from))
+	if err != nil {
+		return prediction{err: err}
+	}
+	// Predictions settle long before the likelihood does.
+	s := slope{h.Fitter, Weigh(training, &h.like.Schema, weight), (0.01 + 1e-5*float64(training.Steps())*weight) * h.Weight}
+	c := s.begin(runner, m)
+	s.ascend(ctx, runner, c, iterations, nil)
+	if c.err != nil {
+		return prediction{err: c.err}
+	}
+	m, _, err = s.readied(runner, c)
+	if err != nil {
+		return prediction{err: err}
+	}
+	return h.predict(runner, m, hidden)
+}
+
+// predict shows the model no label, as new data will not. It compares only the states that have labels.
+func (h *holdout) predict(runner *engine.Runner, m *engine.Model, rows []int) (p prediction) {
+	const leastProb = 1e-6 // so that one label cannot outweigh the rest
+	q := engine.Query{Task: engine.Smooth, Model: m, Data: h.data}
+	p.err = runner.Run(&q)
+	if p.err != nil {
+		return p
+	}
+	for _, row := range rows {
+		probs, label := q.Probs[row*m.States:][:m.States], h.labels[row]
+		for j := range probs {
+			if !h.named[int32(j)] {
+				probs[j] = 0
+			}
+		}
+		weight := 1.0
+		if h.like.Weighted {
+			weight = h.data.Numbers.Values[(row+1)*len(h.data.Numbers.Columns)-1] / h.Weight
+		}
+		p.labels += weight
+		p.logProb += weight * math.Log(max(probs[label]/cmp.Or(floats.Sum(probs), 1), leastProb))
+		if floats.MaxIdx(probs) == int(label) {
+			p.right += weight
+		}
+	}
+	return p
+}
+
+// taughtByLabels is a start from the labelled rows of some data. Each state also gets one row's worth of
+// all the data, so that a few labels cannot make it collapse.
+func (f *Fitter) taughtByLabels(runner *engine.Runner, blank *engine.Model, data *series.Batch) *engine.Model {
+	n, labels := blank.States, labelsOf(data)
+	rows := make([][]float64, n)
+	for i := range rows {
+		rows[i] = slices.Repeat([]float64{0.5 / float64(n)}, n)
+		rows[i][i] += 0.5
+	}
+	begin := 0
+	for _, end := range data.Ends(nil) {
+		for t := begin + 1; t < end; t++ {
+			if labels[t-1] != series.Missing && labels[t] != series.Missing {
+				rows[labels[t-1]][labels[t]]++
+			}
+		}
+		begin = end
+	}
+	for _, row := range rows {
+		floats.Scale(1/floats.Sum(row), row)
+	}
+	m, _ := blank.Update(runner.Assign(blank, data, labels, 1/float64(len(labels))), f.profiles)
+	return f.rules.shaped(m.With(blank.Start, transition.FromRows(rows), m.Blocks), f.like)
+}
+
+// FromLabels climbs from what the labelled rows show. A search could find a likelier model whose states
+// are not those that the labels mean.
+func (f *Fitter) FromLabels(ctx context.Context, states int, rules Rules) (*Result, error) {
+	f.rules = rules
+	size, _ := f.effort(states)
+	data, _, err := f.labelledSample(size)
+	if err != nil {
+		return nil, err
+	}
+	blank, err := f.pooled(data, states)
+	if err != nil {
+		return nil, err
+	}
+	f.rules = rules
+	return f.Refine(ctx, f.taughtByLabels(f.runner, blank, data), rules)
+}
