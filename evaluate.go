@@ -62,7 +62,8 @@ type Evaluator struct {
 	archive *Archive
 	column  string
 	names   []string // of the labels
-	codes   map[string]int32
+	state   func(label string) (int32, bool)
+	codes   map[string]int32 // of the labels that name no state
 	store   spill.Store
 	labels  []spill.Slice[int32] // by batch
 }
@@ -79,9 +80,7 @@ func (m *Model) NewEvaluator(labels string, threads int) (*Evaluator, error) {
 		return nil, &series.ColumnError{Column: labels, Reason: "is read by the model, so it cannot test the model too; name the column of true states"}
 	}
 	e := &Evaluator{archive: m.NewArchive(threads), column: labels, names: m.States(), codes: map[string]int32{}, store: spill.Store{Budget: 16 << 20}}
-	for j, state := range e.names {
-		e.codes[state] = int32(j)
-	}
+	e.state = series.Field{Symbols: m.states}.Finder()
 	return e, nil
 }
 
@@ -118,7 +117,10 @@ func (e *Evaluator) Add(batch *series.Batch) error {
 }
 
 func (e *Evaluator) code(label string) int32 {
-	code, known := e.codes[label]
+	code, known := e.state(label)
+	if !known {
+		code, known = e.codes[label]
+	}
 	if !known {
 		code, e.names = int32(len(e.names)), append(e.names, label)
 		e.codes[label] = code

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -18,12 +19,13 @@ type plan struct {
 	used             map[int]bool
 	alphabets        []alphabet
 	notation         notation
+	columns          []string  // the file's
 	sentinels        []float64 // the numbers among Missing
 	prose            bool      // the symbols are running text, where NA is a word like any other
 }
 
 func newPlan(s Selection, columns []string, o Options) (p *plan, err error) {
-	p = &plan{Selection: s, Options: o, sequence: -1, used: map[int]bool{}, notation: notation{decimalMarks[o.Decimal], o.Decimal != ""}}
+	p = &plan{Selection: s, Options: o, columns: columns, sequence: -1, used: map[int]bool{}, notation: notation{decimalMarks[o.Decimal], o.Decimal != ""}}
 	find := func(name string) int {
 		i, wrong := findColumn(columns, name)
 		if wrong == nil && p.used[i] && name != s.Sequence {
@@ -44,7 +46,7 @@ func newPlan(s Selection, columns []string, o Options) (p *plan, err error) {
 				a.codes[symbol] = int32(code)
 			}
 		}
-		a.folded = sync.OnceValue(a.foldedCodes)
+		a.folded, a.finder = sync.OnceValue(a.foldedCodes), sync.OnceValue(f.Finder)
 		p.symbols, p.alphabets = append(p.symbols, find(f.Name)), append(p.alphabets, a)
 	}
 	if s.Sequence != "" {
@@ -119,9 +121,13 @@ var onlySequence = []byte("1")
 // record adds a row of a table's cells, and reports whether to go on. echo is the row as CSV, if
 // that is at hand, and fault what is already known to be wrong with it.
 func (b *builder) record(cells [][]byte, echo []byte, line int, fault *LineError) bool {
+	if b.typedCells {
+		fault = cmp.Or(b.checkFormulas(cells, line), fault)
+	}
 	sequence := onlySequence
 	if b.sequence >= 0 {
-		if sequence = unquote(cells[b.sequence]); fault == nil {
+		sequence = b.name(cells[b.sequence])
+		if fault == nil {
 			fault = b.checkSequence(sequence, line)
 		}
 	}
@@ -160,12 +166,18 @@ func (b *builder) finish(sequence []byte, line int, fault *LineError) bool {
 // values adds a row's values, and returns its first fault.
 func (b *builder) values(cells [][]byte, line int) *LineError {
 	for i, column := range b.numbers {
-		if reason := b.number(i, unquote(cells[column])); reason != "" {
+		var reason string
+		if b.typedCells && !isQuoted(cells[column]) {
+			reason = b.typedNumber(i, cells[column])
+		} else {
+			reason = b.number(i, unquote(cells[column]))
+		}
+		if reason != "" {
 			return &LineError{Line: line, Column: b.Schema.Numbers[i].Name, Reason: reason}
 		}
 	}
 	for i, column := range b.symbols {
-		if reason := b.symbol(i, unquote(cells[column])); reason != "" {
+		if reason := b.symbol(i, b.name(cells[column])); reason != "" {
 			return &LineError{Line: line, Column: b.Schema.Symbols[i].Name, Reason: reason}
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/trellis-hmm/trellis/series"
 )
 
 // A kind is the type of a cell, for the formats that have types.
@@ -23,12 +25,9 @@ const (
 	textKind
 )
 
-const (
-	localTime   = "2006-01-02 15:04:05.999999999"
-	secondsADay = 24 * 60 * 60
-)
+const secondsADay = 24 * 60 * 60
 
-var timeLayouts = map[kind]string{dateKind: time.DateOnly, localTimeKind: localTime, utcTimeKind: time.RFC3339Nano}
+var timeLayouts = map[kind]string{dateKind: time.DateOnly, localTimeKind: series.LocalTime, utcTimeKind: time.RFC3339Nano}
 
 // A cell is one value of a table of results.
 type cell struct {

@@ -26,6 +26,7 @@ type jsonLines struct {
 }
 
 func openJSONLines(text *blocks, o Options) (*jsonLines, error) {
+	o.typedCells = true
 	j := &jsonLines{Options: o, text: text, index: map[string]int{}}
 	for len(j.names) == 0 {
 		piece, first, err := text.next(firstPiece, wholeLines)

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -39,11 +40,11 @@ func openArray(in *bufio.Reader, whole func() (*io.SectionReader, error), o Opti
 	if start, _ := in.Peek(12); len(start) < 12 || start[6] > 1 && binary.LittleEndian.Uint32(start[8:]) > mostHeader {
 		return nil, errors.New("the array's header is damaged")
 	}
-	r, err := npy.NewReader(in)
+	header, err := readArrayHeader(in)
 	if err != nil {
 		return nil, fmt.Errorf("the array's header is damaged: %w", err)
 	}
-	a, about := &array{Options: o, in: in}, r.Header.Descr
+	a, about := &array{Options: o, in: in}, header.Descr
 	dtype := strings.Trim(about.Type, `'"`)
 	code := strings.TrimLeft(dtype, "<>|=")
 	if !slices.Contains(strings.Fields("f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1"), code) {
@@ -71,6 +72,23 @@ func openArray(in *bufio.Reader, whole func() (*io.SectionReader, error), o Opti
 	return a, nil
 }
 
+// readArrayHeader shows version 3 to the library as 2, its latest. They differ only in the encoding of field names.
+func readArrayHeader(in io.Reader) (npy.Header, error) {
+	const major = len(npy.Magic)
+	start := make([]byte, major+1)
+	if _, err := io.ReadFull(in, start); err != nil {
+		return npy.Header{}, err
+	}
+	if start[major] == 3 {
+		start[major] = 2
+	}
+	r, err := npy.NewReader(io.MultiReader(bytes.NewReader(start), in))
+	if err != nil {
+		return npy.Header{}, err
+	}
+	return r.Header, nil
+}
+
 // openColumns skips the header, which whole has again only if it is the file itself.
 func (a *array) openColumns(whole func() (*io.SectionReader, error)) error {
 	file, err := whole()
@@ -78,7 +96,7 @@ func (a *array) openColumns(whole func() (*io.SectionReader, error)) error {
 		return err
 	}
 	var start int64
-	if _, err := npy.NewReader(file); err == nil {
+	if _, err := readArrayHeader(file); err == nil {
 		start, _ = file.Seek(0, io.SeekCurrent)
 	}
 	a.byColumn = io.NewSectionReader(file, start, file.Size()-start)
@@ -121,7 +139,7 @@ func readLengths(path string, rows int) (lengths []int, err error) {
 var errNotLengths = errors.New("the lengths must be an array of one column")
 
 func (a *array) columns() []string { return a.names }
-func (a *array) numeric(int) bool  { return true }
+func (a *array) numeric(int) bool  { return a.kind != 'b' }
 
 func (a *array) header() []string {
 	if a.Lengths == "" {
@@ -186,8 +204,11 @@ func (a *array) vector(raw []byte, column int) vector {
 	}
 	return vector{numbers: numbers, text: func(out []byte, row int) []byte {
 		word := a.bits(raw[start+row*stride:])
-		if a.kind == 'i' {
+		switch a.kind {
+		case 'i':
 			return strconv.AppendInt(out, int64(word)>>spare, 10)
+		case 'b':
+			return strconv.AppendBool(out, word != 0)
 		}
 		return strconv.AppendUint(out, word>>spare, 10)
 	}}

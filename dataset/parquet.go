@@ -23,10 +23,11 @@ import (
 type parquetFile struct {
 	rowPlaces
 	Options
-	file   *parquet.File
-	names  []string
-	leaves []parquet.LeafColumn
-	halves map[string]bool // the columns of 16-bit floats, which the library takes for plain bytes
+	file    *parquet.File
+	names   []string
+	leaves  []parquet.LeafColumn
+	halves  []bool                    // by ColumnIndex: 16-bit floats, which the library takes for plain bytes
+	periods map[string]periodSpelling // by name
 }
 
 func openParquet(whole func() (*io.SectionReader, error), o Options) (*parquetFile, error) {
@@ -38,9 +39,13 @@ func openParquet(whole func() (*io.SectionReader, error), o Options) (*parquetFi
 	if err != nil {
 		return nil, fmt.Errorf("the Parquet file is damaged or cut short: %w", err)
 	}
-	f := &parquetFile{Options: o, file: file, halves: map[string]bool{}}
+	pandasMetadata, _ := file.Lookup("pandas")
+	f := &parquetFile{Options: o, file: file, periods: periodColumns(pandasMetadata)}
 	for _, element := range file.Metadata().Schema {
-		_, f.halves[element.Name] = element.LogicalType.Value.(*logical.Float16Type)
+		if element.Type.Valid { // only leaves have a type
+			_, half := element.LogicalType.Value.(*logical.Float16Type)
+			f.halves = append(f.halves, half)
+		}
 	}
 	for _, path := range file.Schema().Columns() {
 		if leaf, _ := file.Schema().Lookup(path...); leaf.MaxRepetitionLevel > 0 {
@@ -174,7 +179,11 @@ func (f *parquetFile) vector(column int, values []parquet.Value) vector {
 	if spell := parquetSpelling(kind); spell != nil {
 		return spelt(spell)
 	}
-	if f.halves[f.names[column]] {
+	period := f.periods[f.names[column]]
+	if period != nil && kind.Kind() == parquet.Int64 {
+		return spelt(func(out []byte, v parquet.Value) []byte { return period(out, v.Int64()) })
+	}
+	if f.halves[f.leaves[column].ColumnIndex] {
 		return realVector(numbers(func(v parquet.Value) float64 {
 			return float64(float16.Float16Frombits(uint16(v.ByteArray()[0]) | uint16(v.ByteArray()[1])<<8).Float32())
 		}), 16)
@@ -212,23 +221,20 @@ func signed(v parquet.Value) int64 {
 // parquetSpelling is for the types whose stored value is not what they mean. For others it is nil.
 func parquetSpelling(kind parquet.Type) func(out []byte, v parquet.Value) []byte {
 	instant := func(v parquet.Value, unit logical.TimeUnit) time.Time {
-		perSecond := int64(time.Second / unit.Value.Duration())
-		return time.Unix(signed(v)/perSecond, signed(v)%perSecond*int64(unit.Value.Duration())).UTC()
+		return unitsFrom1970(signed(v), unit.Value.Duration())
 	}
 	switch t := annotation(kind).(type) {
 	case *logical.DateType:
-		return func(out []byte, v parquet.Value) []byte {
-			return time.Unix(signed(v)*secondsADay, 0).UTC().AppendFormat(out, time.DateOnly)
-		}
+		return func(out []byte, v parquet.Value) []byte { return appendDay(out, signed(v)) }
 	case *logical.TimestampType:
-		layout := localTime
+		layout := series.LocalTime
 		if t.IsAdjustedToUTC {
 			layout = time.RFC3339Nano
 		}
 		return func(out []byte, v parquet.Value) []byte { return instant(v, t.Unit).AppendFormat(out, layout) }
 	case *logical.TimeType:
 		return func(out []byte, v parquet.Value) []byte {
-			return instant(v, t.Unit).AppendFormat(out, "15:04:05.999999999")
+			return instant(v, t.Unit).AppendFormat(out, series.TimeOfDay)
 		}
 	case *logical.UUIDType:
 		return func(out []byte, v parquet.Value) []byte {
@@ -244,10 +250,10 @@ func parquetSpelling(kind parquet.Type) func(out []byte, v parquet.Value) []byte
 	if kind.Kind() != parquet.Int96 {
 		return nil
 	}
-	return func(out []byte, v parquet.Value) []byte { // Spark's timestamp: nanoseconds, then a Julian day
+	return func(out []byte, v parquet.Value) []byte { // Spark's instant: nanoseconds, then a Julian day
 		const julianEpoch = 2440588
 		parts := v.Int96()
-		return time.Unix((int64(parts[2])-julianEpoch)*secondsADay, int64(parts[1])<<32|int64(parts[0])).UTC().AppendFormat(out, localTime)
+		return time.Unix((int64(parts[2])-julianEpoch)*secondsADay, int64(parts[1])<<32|int64(parts[0])).UTC().AppendFormat(out, time.RFC3339Nano)
 	}
 }
 

@@ -39,6 +39,8 @@ type Options struct {
 
 	Warn    func(string) // if set, is told of anything that is left out
 	Threads int          // 0 means all
+
+	typedCells bool // only text has quotes; see typed_cells.go
 }
 
 // NoHeader is the HeaderLine of a table without one. Its columns are named 0, 1 and so on.

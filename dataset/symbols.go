@@ -25,6 +25,7 @@ type alphabet struct {
 	series.Field
 	codes  map[string]int32
 	folded func() map[string]int32
+	finder func() func(symbol string) (int32, bool)
 }
 
 func (a *alphabet) foldedCodes() map[string]int32 {
@@ -77,10 +78,12 @@ func (b *builder) respell(a *alphabet, text string) (code int32, reason string) 
 			return code, ""
 		}
 	}
-	if whole := strings.TrimSuffix(text, ".0"); isDigits(whole) { // pandas writes integers so in a column with gaps
-		if code, known := a.codes[whole]; known {
-			return code, ""
-		}
+	code, found := a.finder()(text)
+	if found && slices.Contains(b.Missing, a.Symbols[code]) {
+		return series.Missing, ""
+	}
+	if found {
+		return code, ""
 	}
 	if a.Backoff != nil {
 		if b.Symbols == "fold" {

@@ -82,7 +82,7 @@ func (t *table) numeric(column int) bool { return mostlyNumbers(t.sample(true, 2
 // guessMark lets the wanted columns vote on the decimal mark, and if they cannot tell, all of them.
 func (t *table) guessMark(wanted []int) byte {
 	var own, all int
-	for _, row := range t.sample(false, 200) {
+	for _, row := range t.textSample(200) {
 		for column, cell := range row {
 			vote := markVote(cell)
 			if all += vote; vote != 0 && slices.Contains(wanted, column) {

@@ -85,11 +85,14 @@ func (b *builder) atOnce(columns []vector, from, to int) bool {
 func (b *builder) typedValues(columns []vector, row, line int) *LineError {
 	for i, column := range b.numbers {
 		var reason string
-		if v := &columns[column]; v.numbers != nil {
+		switch v := &columns[column]; {
+		case v.numbers != nil:
 			reason = b.value(i, v.numbers[row])
-		} else {
+		case v.stored != nil:
+			reason = b.number(i, v.stored(row))
+		default:
 			b.scratch = v.text(b.scratch[:0], row)
-			reason = b.number(i, b.scratch)
+			reason = b.typedNumber(i, b.scratch)
 		}
 		if reason != "" {
 			return &LineError{Line: line, Column: b.Schema.Numbers[i].Name, Reason: reason}

@@ -1,16 +1,14 @@
 package dataset
 
 import (
+	"archive/zip"
 	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/xuri/excelize/v2"
 
@@ -29,6 +27,29 @@ func (s *sheet) place(line int) string {
 	return fmt.Sprintf("sheet %s, row %d", series.Quote(s.name), row)
 }
 
+// A workbook is an open .xlsx file, with what is needed to tell the meaning of its cells.
+type workbook struct {
+	*excelize.File
+	archive  *zip.Reader
+	formats  []numberFormat // by style
+	from1904 bool
+	stale    bool // it asks to be recalculated when it is opened
+}
+
+func newWorkbook(book *excelize.File, content *io.SectionReader) (*workbook, error) {
+	archive, archiveErr := zip.NewReader(content, content.Size())
+	properties, propertiesErr := book.GetWorkbookProps()
+	calculation, calculationErr := book.GetCalcProps()
+	if err := errors.Join(archiveErr, propertiesErr, calculationErr); err != nil {
+		return nil, err
+	}
+	return &workbook{
+		File: book, archive: archive, formats: numberFormats(book),
+		from1904: properties.Date1904 != nil && *properties.Date1904,
+		stale:    calculation.FullCalcOnLoad != nil && *calculation.FullCalcOnLoad,
+	}, nil
+}
+
 var errHugeWorkbook = fmt.Errorf("the workbook unpacks to more than %d MB, which is the limit; save the sheet as CSV", MaxUnpacked>>20)
 
 func openWorkbook(whole func() (*io.SectionReader, error), o Options) (chosen *sheet, err error) {
@@ -39,7 +60,7 @@ func openWorkbook(whole func() (*io.SectionReader, error), o Options) (chosen *s
 	if content.Size() > MaxUnpacked { // the library would read it all first
 		return nil, errHugeWorkbook
 	}
-	book, err := excelize.OpenReader(content, excelize.Options{UnzipSizeLimit: MaxUnpacked, ShortDatePattern: "yyyy-mm-dd"})
+	book, err := excelize.OpenReader(content, excelize.Options{UnzipSizeLimit: MaxUnpacked})
 	if err != nil {
 		return nil, fmt.Errorf("cannot open it as an .xlsx workbook that unpacks to at most %d MB: %w", MaxUnpacked>>20, err)
 	}
@@ -48,7 +69,10 @@ func openWorkbook(whole func() (*io.SectionReader, error), o Options) (chosen *s
 	if len(names) == 0 {
 		return nil, errors.New("the file is a zip archive without worksheets; unpack it, or save it as .xlsx")
 	}
-	simplifyFormats(book)
+	w, err := newWorkbook(book, content)
+	if err != nil {
+		return nil, err
+	}
 	if o.Sheet != "" {
 		i := slices.IndexFunc(names, func(name string) bool { return fold(name) == fold(o.Sheet) })
 		if i < 0 {
@@ -57,10 +81,10 @@ func openWorkbook(whole func() (*io.SectionReader, error), o Options) (chosen *s
 		names = names[i : i+1]
 	}
 	if len(names) == 1 {
-		return openSheet(book, names[0], o)
+		return w.openSheet(names[0], o)
 	}
 	for _, name := range names {
-		s, err := openSheet(book, name, o)
+		s, err := w.openSheet(name, o)
 		if errors.Is(err, errNoRows) || len(o.Expected) > 0 && (err != nil || !s.hasAny(o.Expected)) {
 			continue
 		}
@@ -83,32 +107,11 @@ func (s *sheet) hasAny(columns []string) bool {
 	})
 }
 
-// simplifyFormats leaves three ways to show a cell: as an ISO date, with leading zeros, or plainly.
-// What a cell shows then tells what its stored number means.
-func simplifyFormats(book *excelize.File) {
-	const general, shortDate = 0, 14
-	literals := regexp.MustCompile(`"[^"]*"|\[[^\]]*\]|[\\_*].`)
-	for id := 0; ; id++ {
-		style, err := book.GetStyle(id)
-		if err != nil {
-			return
-		}
-		format, code := general, ""
-		if style.CustomNumFmt != nil {
-			code = strings.ToLower(literals.ReplaceAllString(*style.CustomNumFmt, ""))
-		}
-		n := style.NumFmt
-		if strings.ContainsAny(code, "ymdhs") || code == "" && (n >= 14 && n <= 22 || n >= 27 && n <= 36 || n >= 45 && n <= 47 || n >= 50 && n <= 58) {
-			format = shortDate
-		}
-		if len(code) < 2 || strings.Trim(code, "0") != "" {
-			book.Styles.CellXfs.Xf[id].NumFmtID = &format
-		}
+func (w *workbook) openSheet(name string, o Options) (*sheet, error) {
+	rows, widths, err := w.records(name, false)
+	if errors.Is(err, errPlaceholders) {
+		rows, widths, err = w.records(name, true)
 	}
-}
-
-func openSheet(book *excelize.File, name string, o Options) (*sheet, error) {
-	rows, widths, err := sheetRecords(book, name)
 	if err != nil {
 		return nil, err
 	}
@@ -122,77 +125,76 @@ func openSheet(book *excelize.File, name string, o Options) (*sheet, error) {
 		text = append(append(append(text, row...), strings.Repeat(",", max(width-max(widths[i], 1), 0))...), '\n')
 		s.lines, line = append(s.lines, line), line+1+bytes.Count(row, newline)
 	}
-	if o.Separator = "comma"; o.HeaderLine > 0 && o.HeaderLine <= len(s.lines) {
+	o.Separator, o.typedCells = "comma", true
+	if o.HeaderLine > 0 && o.HeaderLine <= len(s.lines) {
 		o.HeaderLine = s.lines[o.HeaderLine-1]
 	}
 	s.table, err = openTable(&blocks{in: bytes.NewReader(text), line: 1}, o)
 	return s, err
 }
 
-// sheetRecords gives each row as CSV, with its number of cells.
-func sheetRecords(book *excelize.File, name string) (rows [][]byte, widths []int, err error) {
-	properties, propertiesErr := book.GetWorkbookProps()
-	stored, storedErr := book.Rows(name)
-	shown, shownErr := book.Rows(name)
-	if err := errors.Join(propertiesErr, storedErr, shownErr); err != nil {
+// errPlaceholders is for a sheet as XlsxWriter saves it: with 0 for every formula, and a request to recalculate.
+var errPlaceholders = errors.New("the results of the formulas are placeholders")
+
+// records gives each row as CSV, with its number of cells. With placeholders, no formula has a result.
+func (w *workbook) records(name string, placeholders bool) (rows [][]byte, widths []int, err error) {
+	damaged := func(err error) error { return fmt.Errorf("sheet %s is damaged: %w", series.Quote(name), err) }
+	markup, err := w.openMarkup(name)
+	if err != nil {
+		return nil, nil, damaged(err)
+	}
+	defer func() { err = cmp.Or(err, markup.Close()) }()
+	stored, err := w.Rows(name)
+	if err != nil {
 		return nil, nil, err
 	}
-	defer func() { err = cmp.Or(err, stored.Close(), shown.Close()) }()
-	for size, width := 0, 0; stored.Next() && shown.Next(); {
+	defer func() { err = cmp.Or(err, stored.Close()) }()
+	formulas, zeros := 0, 0
+	for size, width := 0, 0; stored.Next(); {
 		values, valuesErr := stored.Columns(excelize.Options{RawCellValue: true})
-		looks, looksErr := shown.Columns()
-		if err := cmp.Or(valuesErr, looksErr); err != nil {
-			return nil, nil, err
+		cells, cellsErr := markup.cellsOf(len(rows) + 1)
+		if err := cmp.Or(valuesErr, cellsErr); err != nil {
+			return nil, nil, damaged(err)
 		}
-		if width = max(width, len(values)); width*(len(rows)+1) > MaxCells {
+		width = max(width, len(values))
+		if width*(len(rows)+1) > MaxCells {
 			return nil, nil, fmt.Errorf("sheet %s reaches row %d and column %d, and the limit is %d cells; delete any stray ones, or save it as CSV",
 				series.Quote(name), len(rows)+1, width, MaxCells)
 		}
-		looks = append(looks, make([]string, max(len(values)-len(looks), 0))...)
-		var row []byte
-		for i, value := range values {
-			if i > 0 {
-				row = append(row, ',')
+		for _, cell := range cells {
+			if cell.hasFormula && cell.column < len(values) {
+				formulas++
+				zeros += one(values[cell.column] == "0")
 			}
-			row = appendSheetCell(row, value, looks[i], properties.Date1904 != nil && *properties.Date1904)
 		}
-		if rows, widths, size = append(rows, row), append(widths, len(values)), size+len(row); size > MaxUnpacked {
+		row := w.record(len(rows)+1, cells, values, placeholders)
+		rows, widths, size = append(rows, row), append(widths, len(values)), size+len(row)
+		if size > MaxUnpacked {
 			return nil, nil, errHugeWorkbook
 		}
+	}
+	if w.stale && !placeholders && formulas > 0 && zeros == formulas {
+		return nil, nil, errPlaceholders
 	}
 	return rows, widths, nil
 }
 
-// appendSheetCell keeps all the digits of a number, however few it shows.
-func appendSheetCell(out []byte, stored, shown string, from1904 bool) []byte {
-	x, err := strconv.ParseFloat(stored, 64)
-	_, notDate := time.Parse(time.DateOnly, shown)
-	switch {
-	case strings.TrimSpace(stored) == "":
-		return out
-	case err != nil || stored == shown && !isPlainNumber(stored):
-		return appendQuoted(out, strings.TrimSpace(stored))
-	case shown == "TRUE" || shown == "FALSE":
-		return append(out, shown...)
-	case isDigits(shown) && isDigits(stored):
-		return append(out, shown...)
-	case notDate == nil || strings.HasPrefix(shown, "1900-01-00"):
-		if moment, err := excelize.ExcelDateToTime(x, from1904); err == nil {
-			return appendSheetTime(out, moment.Round(time.Millisecond), x)
+// record gives the row of that number as CSV.
+func (w *workbook) record(number int, cells []cellMarkup, values []string, placeholders bool) (row []byte) {
+	for column, stored := range values {
+		if column > 0 {
+			row = append(row, ',')
+		}
+		var cell cellMarkup
+		if len(cells) > 0 && cells[0].column == column {
+			cell, cells = cells[0], cells[1:]
+		}
+		if cell.uncalculated(stored) || cell.hasFormula && placeholders {
+			address, _ := excelize.CoordinatesToCellName(column+1, number) // the sheet has this cell, so it is in range
+			row = append(append(row, formulaMark), address...)
+		} else {
+			row = w.appendValue(row, cell, stored)
 		}
 	}
-	if !isDigits(stored) {
-		return AppendNumber(out, x, 0)
-	}
-	return append(out, stored...)
-}
-
-func appendSheetTime(out []byte, moment time.Time, serial float64) []byte {
-	switch {
-	case serial < 1:
-		return moment.AppendFormat(out, time.TimeOnly)
-	case serial == float64(int(serial)):
-		return moment.AppendFormat(out, time.DateOnly)
-	}
-	return moment.AppendFormat(out, localTime)
+	return row
 }

@@ -68,19 +68,17 @@ func (f Field) Refusal(symbol string) string {
 	return fmt.Sprintf("the model does not know the symbol %s; it knows %s", Quote(symbol), List(f.Symbols))
 }
 
-// Coder returns a function that finds a symbol in the field's alphabet.
+// Coder is [Field.Finder], with the field's Backoff or its Unknown for a symbol that is not found.
 func (f Field) Coder() func(symbol string) (code int32, known bool) {
-	codes := make(map[string]int32, len(f.Symbols))
-	for code, symbol := range f.Symbols {
-		codes[symbol] = int32(code)
-	}
+	find := f.Finder()
 	return func(symbol string) (int32, bool) {
-		switch code, known := codes[symbol]; {
+		code, known := find(symbol)
+		switch {
 		case !known && f.Backoff != nil:
 			return f.Backoff(symbol), true
 		case known || f.Unknown == "":
 			return code, known
 		}
-		return codes[f.Unknown], true
+		return find(f.Unknown)
 	}
 }

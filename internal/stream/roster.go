@@ -20,7 +20,8 @@ type Roster struct {
 	Past []float64
 
 	ids   map[string]int32
-	piece []int32 // while grouping: each sequence's piece, plus one
+	saved map[string]int32 // restored sequences that a boolean or a time names, by its one spelling
+	piece []int32          // while grouping: each sequence's piece, plus one
 }
 
 // A Block is a batch with each sequence's rows brought together, as one piece.
@@ -35,17 +36,36 @@ type Block struct {
 // index is needed once, for a roster that is new or restored.
 func (r *Roster) index() {
 	if r.ids == nil {
-		r.ids = make(map[string]int32, len(r.Names))
+		r.ids, r.saved = make(map[string]int32, len(r.Names)), map[string]int32{}
 		for id, known := range r.Names {
 			r.ids[known] = int32(id)
+			spelling, typed := series.Respell(known)
+			if typed {
+				r.saved[spelling] = int32(id)
+			}
 		}
 	}
+}
+
+// resume finds a restored sequence that another program spelt in its own way, and renames it.
+func (r *Roster) resume(name string) (id int32, found bool) {
+	spelling, _ := series.Respell(name)
+	id, found = r.saved[spelling]
+	if found {
+		r.Names[id] = strings.Clone(name)
+		r.ids[r.Names[id]] = id
+		delete(r.saved, spelling)
+	}
+	return id, found
 }
 
 // ID numbers a sequence.
 func (r *Roster) ID(name string) int32 {
 	r.index()
 	id, known := r.ids[name]
+	if !known && len(r.saved) > 0 {
+		id, known = r.resume(name)
+	}
 	if !known {
 		id, name = int32(len(r.Names)), strings.Clone(name) // the name may be part of a larger string
 		r.ids[name], r.Names, r.Steps = id, append(r.Names, name), append(r.Steps, 0)
