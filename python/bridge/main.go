@@ -30,7 +30,7 @@ type verb func(*call) (reply any, err error)
 
 var verbs = map[string]verb{
 	"release": release,
-	"threads": setThreads, "families": families,
+	"threads": setThreads, "families": families, "spell": spell,
 
 	"load": load, "save": on(save), "write_file": writeFile, "describe": on(describe),
 	"build": build, "tables": on(tables), "long_run": on(longRun),

@@ -23,8 +23,8 @@ class Batch:
     layout: dict[str, Any] = field(default_factory=dict)
     #: The row that each step came from, if the sequences were interleaved.
     order: Array | None = None
-    #: Each sequence's value in the sequence column.
-    keys: Sequence[Any] | None = None
+    #: Each sequence's value in the sequence column, as `_columns.take` gives them.
+    keys: Any = None
 
     @property
     def arrays(self) -> tuple[Array | None, ...]:
@@ -35,8 +35,8 @@ class Batch:
         return 1 if self.lengths is None else len(self.lengths)
 
     @property
-    def names(self) -> Array:
-        return np.arange(1, self.sequences + 1) if self.keys is None else np.array(self.keys)
+    def names(self) -> Any:
+        return np.arange(1, self.sequences + 1) if self.keys is None else self.keys
 
     def in_row_order(self, results: Array) -> Array:
         if self.order is None:
@@ -82,7 +82,7 @@ def columns_of(data: Any, names: Sequence[str] | None = None) -> dict[str, Any]:
         return columns
     if names is None and isinstance(name := getattr(data, "name", None), str) and name:
         return {name: data}
-    values = matrix(data)
+    values = matrix(_columns.as_exact(data))
     if names is None or len(names) != values.shape[1] or all(name.isdigit() for name in names):
         names = [str(i) for i in range(values.shape[1])]
     return dict(zip(names, values.T, strict=True))
@@ -92,34 +92,36 @@ def no_column(name: str, available: Iterable[str]) -> DataError:
     return DataError(f'column "{name}" is not in the data, whose columns are {list(available)[:12]}')
 
 
-def _column(columns: Mapping[str, Any], name: str) -> Array:
-    if name not in columns:
-        raise no_column(name, columns)
-    values = _columns.as_array(columns[name])
-    if values.ndim != 1:
-        raise DataError(f'column "{name}" must be one list of values, and has the shape {values.shape}')
-    return values
+def _numbers(column: object, what: str) -> Array:
+    return _columns.numbers(_columns.one_list(_columns.as_array(column), what), what)
 
 
 def gather(
     columns: Mapping[str, Any], numbers: Sequence[str], symbols: Sequence[str], sequence: str | None, lengths: object
 ) -> Batch:
-    values = {name: _column(columns, name) for name in (*numbers, *symbols, *([sequence] if sequence else ()))}
-    rows = {name: len(column) for name, column in values.items()}
+    named = [*symbols, sequence] if sequence else symbols
+    for name in (*numbers, *named):
+        if name not in columns:
+            raise no_column(name, columns)
+    values = {name: _numbers(columns[name], f'column "{name}"') for name in numbers}
+    coded = {name: _columns.coded(columns[name], f'column "{name}"') for name in named}
+    rows = {name: len(column) for name, column in values.items()} | {name: len(codes) for name, (_, codes) in coded.items()}
     if len(set(rows.values())) != 1:
         raise DataError(f"the columns must be equally long, and their rows are {rows}" if rows else "the data have no columns")
-    coded = [_columns.recode(*_columns.distinct(values[name], f'column "{name}"')) for name in symbols]
     batch = Batch(
         max(rows.values()),
-        side_by_side([_columns.numbers(values[name], f'column "{name}"') for name in numbers]),
-        side_by_side([codes for _, codes in coded]),
+        side_by_side([values[name] for name in numbers]),
+        side_by_side([coded[name][1] for name in symbols]),
         checked_lengths(lengths),
-        {"numbers": list(numbers), "symbols": list(symbols), "alphabets": [alphabet for alphabet, _ in coded]},
+        {"numbers": list(numbers), "symbols": list(symbols), "alphabets": [coded[name][0] for name in symbols]},
     )
     if sequence and lengths is not None:
         raise DataError("give a sequence column or lengths, not both")
     if sequence and batch.steps:
-        _group(batch, values[sequence], f'the sequence column "{sequence}"')
+        names, codes = coded[sequence]
+        if (codes == _columns.MISSING).any():
+            raise DataError(f'the sequence column "{sequence}" has no value at row {np.argmin(codes)}')
+        _group(batch, columns[sequence], names, codes)
     return batch
 
 
@@ -127,16 +129,13 @@ def side_by_side(columns: Sequence[Array]) -> Array | None:
     return None if not columns else columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
 
 
-def _group(batch: Batch, column: Array, what: str) -> None:
+def _group(batch: Batch, column: object, names: Sequence[str], codes: Array) -> None:
     """Brings each sequence's rows together, and numbers the sequences in order of appearance."""
-    found, index = _columns.distinct(column, what)
-    _, codes = _columns.recode(found, index)
-    if (codes == _columns.MISSING).any():
-        raise DataError(f"{what} has no value at row {np.argmin(codes)}")
     _, firsts = np.unique(codes, return_index=True)
-    ids = np.argsort(np.argsort(firsts))[codes]
-    batch.keys, batch.lengths = [found[i] for i in index[np.sort(firsts)]], np.bincount(ids)
-    batch.layout["names"] = [_columns.spell(key) for key in batch.keys]
+    appearance = np.argsort(firsts)
+    ids = np.argsort(appearance)[codes]
+    batch.keys, batch.lengths = _columns.take(column, firsts[appearance]), np.bincount(ids)
+    batch.layout["names"] = [names[code] for code in appearance.tolist()]
     if (ids[1:] < ids[:-1]).any():
         batch.order = np.argsort(ids, kind="stable")
         batch.numbers, batch.codes = (None if part is None else part[batch.order] for part in (batch.numbers, batch.codes))

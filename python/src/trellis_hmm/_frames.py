@@ -4,6 +4,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ._bridge import Array
 
 
@@ -13,14 +15,19 @@ def _library(like: object) -> str | None:
     )
 
 
-def table(like: Any, columns: Mapping[str, Array], by_row: bool = False) -> Any:
+def table(like: Any, columns: Mapping[str, Any], by_row: bool = False) -> Any:
     """A pandas or Polars frame if `like` is one, and otherwise a dict of arrays. `by_row` keeps pandas' index."""
     library = _library(like)
     if library == "pandas":
         return sys.modules[library].DataFrame(columns, index=like.index if by_row else None)
     if library == "polars":
-        return sys.modules[library].DataFrame({name: c.tolist() if c.dtype == object else c for name, c in columns.items()})
+        return sys.modules[library].DataFrame({name: _for_polars(column) for name, column in columns.items()})
     return dict(columns)
+
+
+def _for_polars(column: Any) -> Any:
+    """Polars finds the type of objects in a list, but not in an array."""
+    return column.tolist() if isinstance(column, np.ndarray) and column.dtype == object else column
 
 
 def probability_columns(states: Sequence[str], probs: Array) -> dict[str, Array]:

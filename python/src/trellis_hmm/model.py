@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _frames, _queries
 from ._bridge import Array, Floats, Handle, call, count, encode, raw, write_file
-from ._columns import spell
+from ._columns import spell, take
 from ._data import Batch, Field, Schema, columns_of, gather
 from .errors import ModelError, OptionError
 from .pages import Lesson, Page
@@ -245,7 +245,7 @@ class Model:
         )
         drawn = self._room(batch.steps)
         _queries.ask(self._handle, b"simulate", batch, *drawn, seed=count("seed", seed, 0))
-        keys = {sequence: np.asarray(columns[sequence])} if sequence else {}
+        keys = {sequence: take(columns[sequence], np.arange(batch.steps))} if sequence else {}
         return _frames.table(like, keys | self._made_up(*map(batch.in_row_order, drawn)), by_row=True)
 
     def _room(self, steps: int) -> tuple[Array, Array, Array]:

@@ -30,7 +30,7 @@ def window(block: Block, row: int, width: int) -> Block:
     coded = []
     for alphabet, column in zip(batch.layout["alphabets"], _each(batch.codes), strict=True):
         used, index = np.unique(column[begin:end], return_inverse=True)
-        coded.append(_columns.recode([None if code == _columns.MISSING else alphabet[code] for code in used], index))
+        coded.append(_columns.recode(["" if code == _columns.MISSING else alphabet[code] for code in used], index))
     layout = batch.layout | {"alphabets": [alphabet for alphabet, _ in coded]}
     cut = Batch(end - begin, numbers, side_by_side([codes for _, codes in coded]), np.diff(starts), layout)
     return Block(cut, block.keys.take(np.arange(first, last)), starts[:-1] - cuts[first:last])
