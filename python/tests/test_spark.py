@@ -8,13 +8,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pyspark
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pyspark.errors import PythonException
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.sql import SparkSession
+from pyspark.sql.functions import collate
 from test_api import SHOP, numbers_in
+from test_typed import TYPED, alphabets
 
 import trellis_hmm
 from trellis_hmm import DataError, ImpossibleError, Model
@@ -177,6 +180,66 @@ def test_a_missing_column_is_refused_at_once(fitted, frame):
         HMM(states=2, columns=["wind.speed"], **KEYS).fit(frame.drop("day"))
     with pytest.raises(DataError, match='column "umbrella" is not in the data'):
         fitted.transform(frame.drop("umbrella"))
+
+
+@pytest.fixture(scope="module")
+def level():
+    block = {"family": "gaussian", "columns": ["x"], "mean": [[0], [4]], "sd": [[1], [2]]}
+    return Model(states=["low", "high"], start=[0.8, 0.2], transition=[[0.9, 0.1], [0.3, 0.7]], emissions=[block])
+
+
+XS = [0.25, 4.5, -0.5, 3.75]
+
+
+def test_text_that_holds_numbers_orders_as_numbers(spark, level):
+    orders = {
+        "counts": ["-3", "2", "9.5", "10"],
+        "nanoseconds": ["999999999999999998", "999999999999999999", "1000000000000000000", "1000000000000000001"],
+        "dates": ["2023-12-31", "2024-01-02", "2024-01-10", "2024-02-01"],
+    }
+    data = scattered(spark, pd.concat(pd.DataFrame({"shop": shop, "day": days, "x": XS}) for shop, days in orders.items()))
+    model = HMMModel(level, **KEYS)
+    assert dict(model.score(data).collect()) == pytest.approx(dict.fromkeys(orders, level.score(XS)))
+    decoded = model.transform(data).collect()
+    assert {shop: [row.day for row in decoded if row.shop == shop] for shop in orders} == orders
+
+
+@pytest.mark.parametrize("days, message", [(["1", "2", "02"], "repeated value 02"), (["2", "10", "n/a"], 'text "n/a" beside')])
+def test_text_without_one_order_is_refused(spark, level, days, message):
+    with pytest.raises(DataError, match=message):
+        HMM(init=level, **KEYS).fit(scattered(spark, pd.DataFrame({"shop": "a", "day": days, "x": XS[:3]})))
+
+
+@pytest.mark.filterwarnings("ignore:.*collapsed")
+def test_a_collated_key_is_one_sequence(spark, level):
+    shops = ["ab", "AB", "ab", "Ab"]
+    data = scattered(spark, pd.DataFrame({"shop": shops, "day": range(4), "x": XS}))
+    data = data.withColumn("shop", collate("shop", "UTF8_LCASE"))
+    model = HMM(init=level, max_iterations=0, **KEYS).fit(data)
+    assert model.model.summary["loglik"] == pytest.approx(level.score(XS))
+    assert dict(model.score(data).collect()) == pytest.approx({"AB": level.score(XS)})
+    assert model.transform(data).collect() == list(zip(shops, range(4), XS, level.decode(XS).names, strict=True))
+
+
+def test_new_columns_clash_in_any_case(spark, level):
+    data = spark.createDataFrame([("a", 1, 0.5, "NY")], "LogLik string, day int, x double, State string")
+    model = HMMModel(level, sequenceCol="LogLik", orderCol="day")
+    with pytest.raises(DataError, match='column "State" is there already'):
+        model.transform(data)
+    with pytest.raises(DataError, match='column "LogLik" is there already'):
+        model.score(data)
+    spark.conf.set("spark.sql.caseSensitive", "true")
+    try:
+        assert model.transform(data).columns == [*data.columns, "state"]
+    finally:
+        spark.conf.unset("spark.sql.caseSensitive")
+
+
+def test_typed_symbols_are_spelt_as_in_the_command(spark, tmp_path):
+    path = str(tmp_path / "typed.parquet")
+    pq.write_table(pa.table({name: values for name, (values, _) in TYPED.items()} | {"shop": ["a"] * 3, "day": range(3)}), path)
+    model = HMM(states=1, columns=dict.fromkeys(TYPED, "categorical"), **KEYS).fit(spark.read.parquet(path)).model
+    assert alphabets(model.to_dict()) == {name: symbols for name, (_, symbols) in TYPED.items()}
 
 
 def ancestors(pid):

@@ -9,16 +9,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import TaskContext
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
+from pyspark.sql.types import StringType
 
 from .. import _columns
 from .._bridge import Array, packed, set_threads
 from .._data import Batch, no_column, side_by_side
 from ..errors import DataError
+from ._order import text_ranks
 
 #: A table is cut at the first end of a sequence after so many bytes. Less would not fill the engine's lanes.
 TABLE_BYTES = 16 << 20
+#: Arrow knows no collation. So beside a collated sequence column, this last one has one spelling for each sequence.
+_PLAIN_KEY = "trellis_hmm plain key"
 
 
 def column(name: str) -> Column:
@@ -84,20 +88,32 @@ class Reader:
             if "<" in (kind := frame.schema[name].dataType.simpleString()):
                 raise DataError(f'column "{name}" holds {kind}, and must hold one value in each row')
         chosen = frame if keep_all else frame.select(*map(column, needed))
-        return chosen.repartition(column(self.sequence)).sortWithinPartitions(column(self.sequence), column(self.order))
+        key, key_type = column(self.sequence), frame.schema[self.sequence].dataType
+        grouped = chosen.repartition(key)
+        if isinstance(key_type, StringType) and not key_type.isUTF8BinaryCollation():
+            grouped = grouped.withColumn(_PLAIN_KEY, F.min(F.collate(key, "UTF8_BINARY")).over(Window.partitionBy(key)))
+        return grouped.sortWithinPartitions(key, column(self.order))
+
+    def _keys(self, rows: pa.Table | pa.RecordBatch) -> Any:
+        return rows[_PLAIN_KEY if _PLAIN_KEY in rows.column_names else self.sequence]
 
     def map(self, rows: DataFrame, work: Callable[[Iterator[pa.Table]], Iterator[pa.RecordBatch]], schema: Any) -> DataFrame:
         """Runs `work` on the tables of each partition of arranged rows."""
         names = rows.columns
         plain = rows.toDF(*(f"c{i}" for i in range(len(names))))  # mapInArrow takes a dot in a name for a path
-        return plain.mapInArrow(lambda batches: work(self.tables(batch.rename_columns(names) for batch in batches)), schema)
+
+        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            tables = self.tables(batch.rename_columns(names) for batch in batches)
+            return work(map(self._in_order, tables))
+
+        return plain.mapInArrow(run, schema)
 
     def tables(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         """Joins and cuts one partition's Arrow batches, so that no sequence is in two tables."""
         waiting, size = list[pa.RecordBatch](), 0
         for batch in batches:
             if size >= TABLE_BYTES and batch.num_rows:
-                keys = pa.concat_arrays([waiting[-1][self.sequence][-1:], batch[self.sequence]])
+                keys = pa.concat_arrays([self._keys(waiting[-1])[-1:], self._keys(batch)])
                 if len(begins := np.flatnonzero(_changes(keys))):
                     yield pa.Table.from_batches([*waiting, batch[: begins[0]]])
                     waiting, size, batch = [], 0, batch[begins[0] :]
@@ -106,19 +122,43 @@ class Reader:
         if waiting:
             yield pa.Table.from_batches(waiting)
 
-    def read(self, table: pa.Table) -> Block:
-        """Checks and packs a table of whole sequences."""
-        keys, order = table[self.sequence], table[self.order]
+    def _in_order(self, table: pa.Table) -> pa.Table:
+        """Checks that each sequence's rows have one order, and gives them in it."""
+        keys, order = self._keys(table), table[self.order]
         if _first_absent(keys) is not None:
             raise DataError(f'the sequence column "{self.sequence}" has a null; give each row a sequence, or drop those rows')
-        begins = _changes(keys)
-        if (row := _first_absent(order)) is not None:
+        row = _first_absent(order)
+        if row is not None:
             raise self._disorder(keys[row], "a null")
-        if not (moves_on := begins | _changes(order)).all():
-            row = int(moves_on.argmin())
-            raise self._disorder(keys[row], f"the repeated value {order[row].as_py()}")
+        begins = _changes(keys)
+        if pa.types.is_string(order.type) or pa.types.is_large_string(order.type):
+            table, moves_on = self._by_value(table, begins)
+        else:
+            moves_on = _changes(order)
+        repeated = np.flatnonzero(~(begins | moves_on))
+        if len(repeated):
+            row = int(repeated[0])
+            raise self._disorder(keys[row], f"the repeated value {table[self.order][row].as_py()}")
+        return table
+
+    def _by_value(self, table: pa.Table, begins: Array) -> tuple[pa.Table, Array]:
+        """Sorts each sequence again, since Spark puts the text "10" before "2". It also gives the order's `_changes`."""
+        ranks = text_ranks(table[self.order])
+        rows = np.lexsort((ranks, np.cumsum(np.r_[False, begins])))
+        table, ranks = table.take(rows), ranks[rows]
+        order, by_letters = table[self.order], ranks == 0
+        mixed = np.flatnonzero(~begins & (by_letters[1:] != by_letters[:-1]))
+        if len(mixed):
+            row = int(mixed[0])
+            raise self._disorder(self._keys(table)[row], f'the text "{order[row]}" beside the value {order[row + 1]}')
+        return table, np.where(by_letters[1:], _changes(order), ranks[1:] != ranks[:-1])
+
+    def read(self, table: pa.Table) -> Block:
+        """Packs a table of whole sequences."""
+        keys = self._keys(table)
+        begins = _changes(keys)
         firsts = np.r_[0, np.flatnonzero(begins) + 1]
-        coded = [self._codes(table[name]) for name in self.symbols]
+        coded = [self._codes(table[name], name) for name in self.symbols]
         batch = Batch(
             table.num_rows,
             side_by_side([self._numbers(table[name], name) for name in self.numbers]),
@@ -142,6 +182,7 @@ class Reader:
             raise DataError(f'column "{name}" holds {values.type}, where numbers belong: {error}') from None
 
     @staticmethod
-    def _codes(values: pa.ChunkedArray) -> tuple[list[str], Array]:
+    def _codes(values: pa.ChunkedArray, name: str) -> tuple[list[str], Array]:
         encoded = values.combine_chunks().dictionary_encode(null_encoding="encode")
-        return _columns.recode(encoded.dictionary.to_pylist(), encoded.indices.to_numpy())
+        alphabet, codes = _columns.coded(encoded.dictionary, f'column "{name}"')
+        return alphabet, codes[encoded.indices.to_numpy()]

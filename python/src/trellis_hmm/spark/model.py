@@ -28,6 +28,20 @@ def _probabilities(model: Model, verb: bytes, batch: Batch) -> pa.Array:
     return pa.ListArray.from_arrays(np.arange(0, probs.size + 1, len(model.states)), probs.ravel())
 
 
+def _check_names(dataset: DataFrame, kept: list[StructField], added: list[StructField]) -> None:
+    """Refuses a new column that Spark could not tell from another. By default its names ignore case."""
+    case_matters = str(dataset.sparkSession.conf.get("spark.sql.caseSensitive")).lower() == "true"
+    fold = str if case_matters else str.lower
+    taken = {fold(field.name): field.name for field in kept}
+    for field in added:
+        if fold(field.name) in taken:
+            raise DataError(
+                f'column "{taken[fold(field.name)]}" is there already, and the result adds "{field.name}"; '
+                "rename or drop it, or set another stateCol, filteredCol or smoothedCol"
+            )
+        taken[fold(field.name)] = field.name
+
+
 class HMMModel(ml.Model, Shared):
     """A model that answers for a DataFrame. Its results come sorted within each sequence, and not in the input's order."""
 
@@ -63,7 +77,9 @@ class HMMModel(ml.Model, Shared):
         model = self.model
         reader = Reader(*self._keys(), model._schema.numbers, list(model._schema.alphabets))
         rows = reader.arrange(dataset, keep_all)
-        schema = StructType([*(rows.schema if keep_all else [rows.schema[reader.sequence]]), *added])
+        kept = dataset.schema.fields if keep_all else [dataset.schema[reader.sequence]]
+        _check_names(dataset, kept, added)
+        schema = StructType([*kept, *added])
         names = schema.names
 
         def run(tables: Iterable[pa.Table]) -> Iterator[pa.RecordBatch]:
@@ -80,16 +96,11 @@ class HMMModel(ml.Model, Shared):
         verbs = [verb for name, verb in asked if name]
         added = [StructField(self.getOrDefault("stateCol"), StringType())]
         added += [StructField(name, ArrayType(DoubleType())) for name, _ in asked if name]
-        taken = list(dataset.columns)
-        for field in added:
-            if field.name in taken:
-                raise DataError(
-                    f'column "{field.name}" is there already; drop it, or set another stateCol, filteredCol or smoothedCol'
-                )
-            taken.append(field.name)
+        width = len(dataset.columns)
 
         def answer(model: Model, table: pa.Table, block: Block) -> list[Any]:
-            return [*table.columns, _states(model, block.batch), *(_probabilities(model, verb, block.batch) for verb in verbs)]
+            probabilities = [_probabilities(model, verb, block.batch) for verb in verbs]
+            return [*table.columns[:width], _states(model, block.batch), *probabilities]
 
         return self._ask(dataset, answer, added, keep_all=True)
 
