@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -121,17 +120,15 @@ var onlySequence = []byte("1")
 // record adds a row of a table's cells, and reports whether to go on. echo is the row as CSV, if
 // that is at hand, and fault what is already known to be wrong with it.
 func (b *builder) record(cells [][]byte, echo []byte, line int, fault *LineError) bool {
-	if b.typedCells {
-		fault = cmp.Or(b.checkFormulas(cells, line), fault)
-	}
 	sequence := onlySequence
 	if b.sequence >= 0 {
-		sequence = b.name(cells[b.sequence])
-		if fault == nil {
+		if sequence = unquote(cells[b.sequence]); fault == nil {
 			fault = b.checkSequence(sequence, line)
 		}
 	}
-	if fault == nil {
+	if b.typedCells {
+		sequence, fault = b.typedRecord(cells, line, fault)
+	} else if fault == nil {
 		fault = b.values(cells, line)
 	}
 	if !b.finish(sequence, line, fault) {
@@ -166,18 +163,12 @@ func (b *builder) finish(sequence []byte, line int, fault *LineError) bool {
 // values adds a row's values, and returns its first fault.
 func (b *builder) values(cells [][]byte, line int) *LineError {
 	for i, column := range b.numbers {
-		var reason string
-		if b.typedCells && !isQuoted(cells[column]) {
-			reason = b.typedNumber(i, cells[column])
-		} else {
-			reason = b.number(i, unquote(cells[column]))
-		}
-		if reason != "" {
+		if reason := b.number(i, unquote(cells[column])); reason != "" {
 			return &LineError{Line: line, Column: b.Schema.Numbers[i].Name, Reason: reason}
 		}
 	}
 	for i, column := range b.symbols {
-		if reason := b.symbol(i, b.name(cells[column])); reason != "" {
+		if reason := b.symbol(i, unquote(cells[column])); reason != "" {
 			return &LineError{Line: line, Column: b.Schema.Symbols[i].Name, Reason: reason}
 		}
 	}

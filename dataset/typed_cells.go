@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/trellis-hmm/trellis/series"
@@ -11,6 +12,8 @@ import (
 
 var typedNotation = notation{mark: '.', declared: true}
 
+func isText(cell []byte) bool { return len(cell) > 0 && cell[0] == '"' }
+
 // typedNumber is number for a value that the file did not hold as text.
 func (b *builder) typedNumber(i int, cell []byte) (reason string) {
 	x, reason := typedNotation.parse(view(cell))
@@ -20,12 +23,42 @@ func (b *builder) typedNumber(i int, cell []byte) (reason string) {
 	return b.value(i, x)
 }
 
-// name gives a cell as a symbol, or as the name of a sequence.
-func (b *builder) name(cell []byte) []byte {
-	if b.typedCells && !isQuoted(cell) {
-		return cell[:len(series.TrimWhole(view(cell)))]
+// typedName gives a cell as a symbol, or as the name of a sequence.
+func typedName(cell []byte) []byte {
+	if isText(cell) {
+		return unquote(cell)
 	}
-	return unquote(cell)
+	return cell[:len(series.TrimWhole(view(cell)))]
+}
+
+// typedRecord adds a row's values, unless it has a fault already. It returns the row's sequence and its first fault.
+func (b *builder) typedRecord(cells [][]byte, line int, known *LineError) (sequence []byte, fault *LineError) {
+	sequence = onlySequence
+	if b.sequence >= 0 {
+		sequence = typedName(cells[b.sequence])
+	}
+	fault = cmp.Or(b.checkFormulas(cells, line), known)
+	if fault != nil {
+		return sequence, fault
+	}
+	for i, column := range b.numbers {
+		var reason string
+		if isText(cells[column]) {
+			reason = b.number(i, unquote(cells[column]))
+		} else {
+			reason = b.typedNumber(i, cells[column])
+		}
+		if reason != "" {
+			return sequence, &LineError{Line: line, Column: b.Schema.Numbers[i].Name, Reason: reason}
+		}
+	}
+	for i, column := range b.symbols {
+		reason := b.symbol(i, typedName(cells[column]))
+		if reason != "" {
+			return sequence, &LineError{Line: line, Column: b.Schema.Symbols[i].Name, Reason: reason}
+		}
+	}
+	return sequence, nil
 }
 
 // formulaMark begins a bare cell that stands for a formula without a value. The cell's address follows.
@@ -51,7 +84,7 @@ func (t *table) textSample(most int) (rows [][]string) {
 	for len(rows) < most && r.scan() {
 		row := make([]string, len(r.cells))
 		for column, cell := range r.cells {
-			if isQuoted(cell) {
+			if isText(cell) {
 				row[column] = string(unquote(cell))
 			}
 		}

@@ -34,8 +34,8 @@ func numberFormats(book *excelize.File) (formats []numberFormat) {
 			code := strings.ToLower(*style.CustomNumFmt)
 			bare := literals.ReplaceAllString(code, "")
 			format = numberFormat{date: strings.ContainsAny(bare, "ymdhs"), elapsed: elapsed.MatchString(code)}
-			if strings.Trim(bare, "0") == "" {
-				format.digits = len(bare)
+			if strings.Trim(code, "0") == "" {
+				format.digits = len(code)
 			}
 		}
 		formats = append(formats, format)
@@ -51,8 +51,8 @@ func builtInFormat(id int) numberFormat {
 
 // uncalculated reports whether a cell has a formula but no result. Only text can be an empty result.
 func (c cellMarkup) uncalculated(stored string) bool {
-	isText := c.valueType == "str" || c.valueType == "s" || c.valueType == "inlineStr"
-	return c.hasFormula && stored == "" && (!c.hasValue || !isText)
+	textual := c.valueType == "str" || c.valueType == "s" || c.valueType == "inlineStr"
+	return c.hasFormula && stored == "" && (!c.hasValue || !textual)
 }
 
 // appendValue spells a cell as typed_cells.go wants it.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"path"
 	"strconv"
 	"strings"
@@ -46,7 +45,7 @@ func openPart(archive *zip.Reader, name string) (io.ReadCloser, error) {
 			return file.Open()
 		}
 	}
-	return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+	return nil, fmt.Errorf("the part %s is missing", name)
 }
 
 // relatedPart follows a link from one part of a workbook, or from its root if that is "".

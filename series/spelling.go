@@ -107,7 +107,7 @@ func (f Field) Finder() func(symbol string) (code int32, found bool) {
 	}
 }
 
-// aliases maps a meaning to the first symbol of the alphabet that spells it in another way.
+// aliases maps a meaning to the first symbol of the alphabet that has it under another spelling.
 func (f Field) aliases() map[string]int32 {
 	if f.Backoff != nil { // a vocabulary has its own rules for the words that it lacks
 		return nil

@@ -54,11 +54,12 @@ def _has_zone(column: Any) -> bool:
 
 def take(column: Any, rows: Array) -> Any:
     """Some rows of a column, unchanged, for a table of results. They are an array, or a series for a Polars series."""
-    if hasattr(column, "gather"):
+    library = type(column).__module__.partition(".")[0]
+    if library == "polars":
         return column.gather(rows)
     if _has_zone(column):
         return _objects(column.take(rows))
-    values = as_exact(column.take(rows)) if hasattr(column, "take") else as_exact(column)[rows]
+    values = as_exact(column.take(rows)) if library in ("pandas", "pyarrow") else as_exact(column)[rows]
     if values.dtype != object or set(map(type, values)) not in ({str}, {int}):
         return values
     typed = np.array(values.tolist())
