@@ -12,7 +12,7 @@ import (
 
 var typedNotation = notation{mark: '.', declared: true}
 
-func isText(cell []byte) bool { return len(cell) > 0 && cell[0] == '"' }
+func holdsText(cell []byte) bool { return len(cell) > 0 && cell[0] == '"' }
 
 // typedNumber is number for a value that the file did not hold as text.
 func (b *builder) typedNumber(i int, cell []byte) (reason string) {
@@ -25,7 +25,7 @@ func (b *builder) typedNumber(i int, cell []byte) (reason string) {
 
 // typedName gives a cell as a symbol, or as the name of a sequence.
 func typedName(cell []byte) []byte {
-	if isText(cell) {
+	if holdsText(cell) {
 		return unquote(cell)
 	}
 	return cell[:len(series.TrimWhole(view(cell)))]
@@ -43,7 +43,7 @@ func (b *builder) typedRecord(cells [][]byte, line int, known *LineError) (seque
 	}
 	for i, column := range b.numbers {
 		var reason string
-		if isText(cells[column]) {
+		if holdsText(cells[column]) {
 			reason = b.number(i, unquote(cells[column]))
 		} else {
 			reason = b.typedNumber(i, cells[column])
@@ -84,7 +84,7 @@ func (t *table) textSample(most int) (rows [][]string) {
 	for len(rows) < most && r.scan() {
 		row := make([]string, len(r.cells))
 		for column, cell := range r.cells {
-			if isText(cell) {
+			if holdsText(cell) {
 				row[column] = string(unquote(cell))
 			}
 		}
