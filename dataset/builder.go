@@ -18,12 +18,13 @@ type plan struct {
 	used             map[int]bool
 	alphabets        []alphabet
 	notation         notation
+	columns          []string  // the file's
 	sentinels        []float64 // the numbers among Missing
 	prose            bool      // the symbols are running text, where NA is a word like any other
 }
 
 func newPlan(s Selection, columns []string, o Options) (p *plan, err error) {
-	p = &plan{Selection: s, Options: o, sequence: -1, used: map[int]bool{}, notation: notation{decimalMarks[o.Decimal], o.Decimal != ""}}
+	p = &plan{Selection: s, Options: o, columns: columns, sequence: -1, used: map[int]bool{}, notation: notation{decimalMarks[o.Decimal], o.Decimal != ""}}
 	find := func(name string) int {
 		i, wrong := findColumn(columns, name)
 		if wrong == nil && p.used[i] && name != s.Sequence {
@@ -44,7 +45,7 @@ func newPlan(s Selection, columns []string, o Options) (p *plan, err error) {
 				a.codes[symbol] = int32(code)
 			}
 		}
-		a.folded = sync.OnceValue(a.foldedCodes)
+		a.folded, a.finder = sync.OnceValue(a.foldedCodes), sync.OnceValue(f.Finder)
 		p.symbols, p.alphabets = append(p.symbols, find(f.Name)), append(p.alphabets, a)
 	}
 	if s.Sequence != "" {
@@ -125,7 +126,9 @@ func (b *builder) record(cells [][]byte, echo []byte, line int, fault *LineError
 			fault = b.checkSequence(sequence, line)
 		}
 	}
-	if fault == nil {
+	if b.typedCells {
+		sequence, fault = b.typedRecord(cells, line, fault)
+	} else if fault == nil {
 		fault = b.values(cells, line)
 	}
 	if !b.finish(sequence, line, fault) {

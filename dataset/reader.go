@@ -43,6 +43,8 @@ type Options struct {
 
 	Warn    func(string) // if set, is told of anything that is left out
 	Threads int          // 0 means all
+
+	typedCells bool // only text has quotes; see typed_cells.go
 }
 
 // An OptionError reports an option that does not suit the data, or one that they need.

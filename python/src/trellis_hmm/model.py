@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from . import _frames, _queries
-from ._bridge import Array, Floats, Handle, call, count, encode, raw
-from ._columns import spell
+from ._bridge import Array, Floats, Handle, call, count, encode, raw, write_file
+from ._columns import spell, take
 from ._data import Batch, Field, Schema, columns_of, gather
 from .errors import ModelError, OptionError
 from .pages import Lesson, Page
@@ -80,8 +80,8 @@ class Model:
         return dict(json.loads(self.to_json()))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the model file."""
-        pathlib.Path(path).write_text(self.to_json(), encoding="utf-8")
+        """Writes the model file atomically: a failure leaves an existing one as it was."""
+        write_file(path, self.to_json())
 
     @property
     def columns(self) -> list[str]:
@@ -245,7 +245,7 @@ class Model:
         )
         drawn = self._room(batch.steps)
         _queries.ask(self._handle, b"simulate", batch, *drawn, seed=count("seed", seed, 0))
-        keys = {sequence: np.asarray(columns[sequence])} if sequence else {}
+        keys = {sequence: take(columns[sequence], np.arange(batch.steps))} if sequence else {}
         return _frames.table(like, keys | self._made_up(*map(batch.in_row_order, drawn)), by_row=True)
 
     def _room(self, steps: int) -> tuple[Array, Array, Array]:
