@@ -73,8 +73,13 @@ func (p *pass) readLater(file part) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, next.close()) }()
-	if f, ok := next.own.(interface{ follow(earlier format) }); ok {
+	switch f := next.own.(type) {
+	case *fasta:
 		f.follow(p.own)
+	case *jsonLines:
+		if next.table == p.table {
+			f.follow(p.own)
+		}
 	}
 	sameName := func(a, b string) bool { return foldName(a) == foldName(b) }
 	if p.Echo && !slices.EqualFunc(next.header(), p.header(), sameName) {

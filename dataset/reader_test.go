@@ -144,6 +144,7 @@ func TestDoubtsNameTheLineAndTheFlag(t *testing.T) {
 		{"0\n1\n1\n", numbersOf("0"), "line 1", "--header 1", Options{HeaderLine: 1}, "1 1"},
 		{"1.5,2\n3,4\n", numbersOf("1"), "line 1", "--header none", Options{HeaderLine: NoHeader}, "2 4"},
 		{"a,flow\n,-\n1,2\n", flow, "line 2", "--units-row", Options{UnitsRow: true}, "2"},
+		{"a,flow\n-,\n1,2\n", flow, "line 2", "--units-row", Options{UnitsRow: true}, "2"},
 		{"flow\n-\n2\n", flow, "line 2", "--units-row", Options{UnitsRow: true}, "2"},
 		{"a,flow\n1,2\nTotal,2\n", flow, "line 3", "--totals", Options{Totals: "skip"}, "2"},
 		{"a,flow\n1,lost\n2,-999.0\n3,4\n", flow, "line 2", "--missing", Options{Missing: []string{"lost", "-999"}}, "NaN NaN 4"},

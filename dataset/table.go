@@ -199,15 +199,17 @@ func (t *table) checkWidth(r *records) *LineError {
 	return &LineError{Line: r.line, Reason: reason}
 }
 
-// checkUnits stops at a first row without any number that has text where one belongs. A dash there
-// would otherwise pass for a missing step.
+// checkUnits stops at a first row without any number that has text where one belongs. A dash there,
+// or beside it, would otherwise pass for a missing step.
 func (t *table) checkUnits(p *plan, r *records) *LineError {
 	if slices.ContainsFunc(r.cells, func(cell []byte) bool { return looksNumeric(view(unquote(cell))) }) {
 		return nil
 	}
+	hasDash := slices.Contains(cellTexts(r.cells), "-") && !slices.Contains(t.Missing, "-")
 	for i, column := range p.numbers {
 		text := string(unquote(r.cells[column]))
-		if _, reason := p.notation.parse(text); (reason != "" || text == "-") && !slices.Contains(t.Missing, text) {
+		_, reason := p.notation.parse(text)
+		if (reason != "" || text == "-" || text == "" && hasDash) && !slices.Contains(t.Missing, text) {
 			return &LineError{Line: r.line, Column: p.Schema.Numbers[i].Name, Reason: series.Quote(text) +
 				" is not a number; if the row holds units give --units-row, if it is the header give --header, and if this is a missing value name it with --missing"}
 		}

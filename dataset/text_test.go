@@ -130,6 +130,8 @@ func TestUnits(t *testing.T) {
 	for _, cells := range []string{"$1|$2|€3", "5%|NA|0.05", "1|2|$3", "$1|$2|$3%", "$1|$2|$ -", "$1|$2|1$2"} {
 		refuses(t, "data", "flow\n"+strings.ReplaceAll(cells, "|", "\n")+"\n", Options{}, flow, `line 4, column "flow"`)
 	}
+	reads(t, "data.jsonl", `{"flow":"$1"}`+"\n"+`{"flow":"$2"}`, Options{}, flow, "1 2")
+	refuses(t, "data.jsonl", `{"flow":"5%"}`+"\n"+`{"flow":0.05}`, Options{}, flow, "line 2", "one unit")
 	flow.BadRow = func(error) {}
 	reads(t, "data", "flow\n$1\n€2\n$3\n", Options{}, flow, "1 NaN 3")
 }

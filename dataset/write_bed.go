@@ -55,7 +55,7 @@ func (l Layout) writeRuns(w io.Writer, lead string, column int, lots iter.Seq[Ro
 		}
 		values := l.resultColumn(rows, column)
 		if rows.Echo.Names != nil {
-			runs.addBins(rows.Echo, cmp.Or(l.Positions.BinSize, 1), values)
+			runs.addBins(rows, cmp.Or(l.Positions.BinSize, 1), values)
 		} else if err := runs.addIntervals(rows, values); err != nil {
 			return err
 		}
@@ -96,14 +96,14 @@ func (c *resultColumn) runEnd(row, limit int) int {
 }
 
 // addBins goes on from the last run, since a chromosome comes in one piece.
-func (w *runWriter) addBins(echo *Echo, size int, values *resultColumn) {
+func (w *runWriter) addBins(rows Rows, size int, values *resultColumn) {
 	row := 0
-	for i, chromosome := range echo.Names {
+	for i, chromosome := range rows.Echo.Names {
 		start := 0
 		if chromosome == w.run.chromosome {
 			start = w.run.end
 		}
-		limit := row + echo.Lengths[i]
+		limit := min(row+rows.Echo.Lengths[i], rows.Count) // a fault can leave rows unanswered
 		for row < limit {
 			next := values.runEnd(row, limit)
 			end := start + (next-row)*size

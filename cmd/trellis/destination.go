@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/trellis-hmm/trellis/dataset"
 	"github.com/trellis-hmm/trellis/internal/files"
 )
 
