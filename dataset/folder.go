@@ -115,6 +115,16 @@ func partsBelow(folder, table string, keys []key) (parts []part, err error) {
 // partName matches what Spark, Arrow and Dask call the parts of one table.
 var partName = pattern(`^part[-.](\d|[mr]-\d)`)
 
+var sparkPartName = pattern(`^part-\d+-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+// emptyRows says what an empty row of a table is. Spark writes one for a row of nulls, and never as spacing.
+func (p part) emptyRows(given string) string {
+	if given == "" && sparkPartName().MatchString(filepath.Base(p.path)) {
+		return "missing"
+	}
+	return given
+}
+
 // withKey adds the key of a folder that is named column=value.
 func withKey(keys []key, folder string) []key {
 	const null = "__HIVE_DEFAULT_PARTITION__"
@@ -159,21 +169,30 @@ func keyNumber(name string) float64 {
 
 func (t *table) isEmpty() bool {
 	text := t.text.peek(false, wholeLines)
-	return errors.Is(t.text.err, io.EOF) && isBlank(text, t.separator)
+	return errors.Is(t.text.err, io.EOF) && isBlank(text, t.separator) && (len(text) == 0 || t.EmptyRows != "missing")
 }
 
 func (f *parquetFile) isEmpty() bool { return f.file.NumRows() == 0 }
 
-// follow takes the first file's columns, since Spark leaves out a key that is null throughout a part.
-func (j *jsonLines) follow(earlier format) {
-	first, alike := earlier.(*jsonLines)
-	if !alike {
-		return
-	}
-	for _, name := range j.names {
-		if !slices.Contains(first.names, name) {
-			return
+// keysOfParts gathers the columns of a table in JSON Lines, since Spark leaves out each key that is null.
+// A fault in a part is reported when its turn comes.
+func keysOfParts(parts []part, o Options) (names []string) {
+	for _, p := range parts {
+		if !p.inFolder && !o.Join || !slices.Contains(jsonExtensions, extension(p.path)) {
+			continue
 		}
+		info, err := os.Stat(p.path)
+		if err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		s, err := openSource(p, Options{jsonKeys: names})
+		if err != nil {
+			continue
+		}
+		if lines, isJSON := s.own.(*jsonLines); isJSON {
+			names = lines.names
+		}
+		_ = s.close() // it was only read
 	}
-	j.names, j.index = first.names, first.index
+	return names
 }

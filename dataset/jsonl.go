@@ -28,14 +28,20 @@ type jsonLines struct {
 func openJSONLines(text *blocks, o Options) (*jsonLines, error) {
 	o.typedCells = true
 	j := &jsonLines{Options: o, text: text, index: map[string]int{}}
-	for len(j.names) == 0 {
-		piece, first, err := text.next(firstPiece, wholeLines)
-		if errors.Is(err, io.EOF) {
+	for _, name := range o.jsonKeys {
+		j.index[name], j.names = len(j.names), append(j.names, name)
+	}
+	var held []byte // objects without keys are rows too
+	for len(held) == 0 || len(j.names) == 0 {
+		piece, line, err := text.next(firstPiece, wholeLines)
+		switch {
+		case errors.Is(err, io.EOF) && isBlank(held, '\n'):
 			return nil, errNoRows
-		} else if err != nil {
+		case errors.Is(err, io.EOF) || len(held) > MaxLine:
+			return nil, errors.New("the objects have no keys")
+		case err != nil:
 			return nil, err
 		}
-		line := first
 		for text := range bytes.Lines(piece) {
 			if object, fault := parseObject(text, line); fault == nil {
 				j.addKeys(object)
@@ -44,10 +50,9 @@ func openJSONLines(text *blocks, o Options) (*jsonLines, error) {
 			}
 			line++
 		}
-		if len(j.names) > 0 {
-			text.unread(piece, first)
-		}
+		held = append(held, piece...)
 	}
+	text.unread(held, 1)
 	return j, nil
 }
 

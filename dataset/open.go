@@ -21,6 +21,7 @@ import (
 
 var (
 	errNoRows       = errors.New("the file has no rows")
+	jsonExtensions  = []string{".jsonl", ".ndjson", ".json"}
 	fastaExtensions = []string{".fa", ".fasta", ".fna", ".faa", ".ffn", ".fas"}
 )
 
@@ -188,6 +189,7 @@ func (s *source) openText(in *bufio.Reader, o Options) (format, error) {
 	if err != nil {
 		return nil, err
 	}
+	o.EmptyRows = s.emptyRows(o.EmptyRows)
 	text, kind := &blocks{in: in, live: s.live, line: 1}, extension(s.name)
 	if bytes.Contains(start[:len(start)-1], []byte("\r")) && !bytes.Contains(start, newline) {
 		text.in = returnsAsNewlines{in}
@@ -197,7 +199,7 @@ func (s *source) openText(in *bufio.Reader, o Options) (format, error) {
 		return &tokens{text, o}, nil
 	case start[0] == '>' || slices.Contains(fastaExtensions, kind):
 		return &fasta{text: text, used: map[string]int{}, decided: kind == ".faa"}, nil
-	case bytes.HasPrefix(start, []byte(`{"`)) || bytes.HasPrefix(start, []byte(`{ `)) || slices.Contains([]string{".jsonl", ".ndjson", ".json"}, kind):
+	case bytes.HasPrefix(start, []byte(`{"`)) || bytes.HasPrefix(start, []byte(`{ `)) || slices.Contains(jsonExtensions, kind):
 		return openJSONLines(text, o)
 	case o.HeaderLine != 0 || o.Separator != "": // these say that it is a table
 		return openTable(text, o)

@@ -73,13 +73,8 @@ func (p *pass) readLater(file part) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, next.close()) }()
-	switch f := next.own.(type) {
-	case *fasta:
-		f.follow(p.own)
-	case *jsonLines:
-		if next.table == p.table {
-			f.follow(p.own)
-		}
+	if records, isFASTA := next.own.(*fasta); isFASTA {
+		records.follow(p.own)
 	}
 	sameName := func(a, b string) bool { return foldName(a) == foldName(b) }
 	if p.Echo && !slices.EqualFunc(next.header(), p.header(), sameName) {

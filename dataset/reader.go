@@ -44,7 +44,8 @@ type Options struct {
 	Warn    func(string) // if set, is told of anything that is left out
 	Threads int          // 0 means all
 
-	typedCells bool // only text has quotes; see typed_cells.go
+	jsonKeys   []string // of all the parts of a table in JSON Lines
+	typedCells bool     // only text has quotes; see typed_cells.go
 }
 
 // An OptionError reports an option that does not suit the data, or one that they need.
@@ -178,6 +179,7 @@ func OpenAll(paths []string, o Options) (*Reader, error) {
 	if len(parts) > 1 && o.Lengths != "" {
 		return nil, errors.New("--lengths describes one array; give one data file with it")
 	}
+	o.jsonKeys = keysOfParts(parts, o)
 	r := &Reader{options: o, several: len(parts) > 1}
 	for _, p := range parts {
 		r.apart = r.apart || p.table != parts[0].table
@@ -185,16 +187,17 @@ func OpenAll(paths []string, o Options) (*Reader, error) {
 			r.loose = p.table
 		}
 	}
-	for r.later = parts; r.source == nil; r.later = r.later[1:] {
-		if len(r.later) == 0 {
+	for r.source == nil {
+		if len(parts) == 0 {
 			return nil, fmt.Errorf("%s: the files have no rows", strings.Join(paths, ", "))
 		}
-		r.source, err = r.openPart(r.later[0])
+		r.source, err = r.openPart(parts[0])
 		if err != nil {
 			return nil, err
 		}
+		parts = parts[1:]
 	}
-	r.opened = []*source{r.source}
+	r.opened, r.later = []*source{r.source}, parts
 	if o.Join && r.labelled() {
 		return nil, errors.Join(OptionError(r.name+" has its own sequences, so --join does not apply"), r.Close())
 	}
@@ -301,7 +304,8 @@ func (r *Reader) sourceOf(row int) *source {
 func (r *Reader) count(chunk *Chunk) {
 	const mostMarks = 1 << 18 // an endless stream forgets its oldest
 	for _, mark := range chunk.lines {
-		if mark.row += r.rows; lineOf(r.lines, mark.row) != mark.line {
+		mark.row += r.rows
+		if lineOf(r.lines, mark.row) != mark.line {
 			r.lines = append(r.lines, mark)
 		}
 	}

@@ -289,11 +289,17 @@ func TestAFolderIsOneTable(t *testing.T) {
 	}
 }
 
-func TestPartsMayLackANullKey(t *testing.T) {
-	folder := savedFolder(t, map[string]string{"part-0.json": `{"id":"a","flow":1}`, "part-1.json": `{"id":"a"}`})
-	if got, err := read(t, folder, Options{}, numbersOf("flow")); err != nil || got.String() != "1 NaN" {
-		t.Errorf("got %v, %v", got, err)
+func TestSparksNullsAreSteps(t *testing.T) {
+	const id = "-3f3df072-3dcb-42a1-b8a3-5a3bacafe295-c000"
+	for _, files := range []map[string]string{
+		{"part-0.json": "{}\n", "part-1.json": `{"flow":1}`, "part-2.json": `{"id":"a"}`},
+		{"part-0" + id + ".csv": "n,flow\n,\n", "part-1" + id + ".csv": "n,flow\n0,1\n,\n"},
+	} {
+		if got, err := read(t, savedFolder(t, files), Options{}, numbersOf("flow")); err != nil || got.String() != "NaN 1 NaN" {
+			t.Errorf("%q: got %v, %v", files, got, err)
+		}
 	}
+	reads(t, "a.jsonl", "{}\n{\"flow\":1}\n", Options{}, numbersOf("flow"), "NaN 1")
 }
 
 func TestFoldersInDoubt(t *testing.T) {

@@ -66,10 +66,10 @@ func (s *settings) withData(path, sequence string, use func(*input) error) error
 	defer stop()
 	in := &input{settings: s, Reader: reader, ctx: ctx}
 	s.source = in
-	if in.selection.Sequence = s.sequence; s.sequence == "" && sequence != "" && reader.Has(sequence) {
+	in.selection.Sequence, in.selection.OneSequence = s.sequence, s.given("sequence") && s.sequence == ""
+	if !s.given("sequence") && sequence != "" && reader.Has(sequence) {
 		in.selection.Sequence = sequence
 	}
-	in.selection.OneSequence = s.given("sequence") && s.sequence == ""
 	in.selection.Sequence = reader.SequenceColumn(in.selection)
 	if s.badRows == "missing" {
 		in.selection.BadRow = func(err error) { warn("%v (taken as missing)", err) }
