@@ -25,7 +25,17 @@ type checkpoint struct {
 	Rows      int             `json:"rows"`
 	Model     string          `json:"model"`
 	Sequences []savedSequence `json:"sequences"`
+	Times     json.RawMessage `json:"times,omitempty"`
 }
+
+// An Attachment is saved and restored with a stream's beliefs.
+type Attachment interface {
+	json.Marshaler
+	json.Unmarshaler
+}
+
+// AttachTimes makes the stream's checkpoints hold how far in time it has come, as a timeline.Coverage knows it.
+func (s *Stream) AttachTimes(times Attachment) { s.times = times }
 
 type savedSequence struct {
 	Name   string  `json:"name"`
@@ -71,12 +81,12 @@ func (m *Model) fingerprint() (string, error) {
 	return hex.EncodeToString(sum.Sum(nil)), err
 }
 
-func (m *Model) encodeCheckpoint(rows int, sequences []savedSequence) ([]byte, error) {
+func (m *Model) encodeCheckpoint(rows int, sequences []savedSequence, times json.RawMessage) ([]byte, error) {
 	mark, err := m.fingerprint()
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(checkpoint{checkpointFormat, rows, mark, sequences})
+	return json.Marshal(checkpoint{checkpointFormat, rows, mark, sequences, times})
 }
 
 // decodeCheckpoint wants each sequence to have so many values of its past.
@@ -125,7 +135,17 @@ func (s *Stream) MarshalBinary() ([]byte, error) {
 			}
 		}
 	}
-	return s.model.encodeCheckpoint(t.Rows, sequences)
+	if s.times == nil {
+		return s.model.encodeCheckpoint(t.Rows, sequences, nil)
+	}
+	times, err := s.times.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	if string(times) == "null" {
+		times = nil
+	}
+	return s.model.encodeCheckpoint(t.Rows, sequences, times)
 }
 
 // UnmarshalBinary puts the stream where a saved one of the same model was.
@@ -133,6 +153,11 @@ func (s *Stream) UnmarshalBinary(data []byte) error {
 	c, err := s.model.decodeCheckpoint(data, s.pastSize())
 	if err != nil {
 		return err
+	}
+	if s.times != nil && c.Times != nil {
+		if err := s.times.UnmarshalJSON(c.Times); err != nil {
+			return err
+		}
 	}
 	state := stream.State{Roster: stream.Roster{Rows: c.Rows}}
 	for _, saved := range c.Sequences {
@@ -153,7 +178,7 @@ func (s *Stream) UnmarshalBinary(data []byte) error {
 func (f *Filter) MarshalBinary() ([]byte, error) {
 	saved := newSavedSequence("1", f.Steps(), f.LogLikelihood(), f.follower.Prediction(), f.history.past)
 	saved.Belief = f.Belief()
-	return f.model.encodeCheckpoint(f.Steps(), []savedSequence{saved})
+	return f.model.encodeCheckpoint(f.Steps(), []savedSequence{saved}, nil)
 }
 
 // UnmarshalBinary puts the filter where a saved one of the same model was.

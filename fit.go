@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/trellis-hmm/trellis/emission"
 	"github.com/trellis-hmm/trellis/internal/learn"
@@ -123,6 +124,18 @@ func FitBatches(ctx context.Context, batches iter.Seq2[*series.Batch, error], o 
 		}
 	}
 	return o.newFitting().fit(ctx, archive)
+}
+
+// Carried is [Model.Carried] for the data of this fit, with its weights.
+func (o *FitOptions) Carried() []string {
+	columns := slices.Concat(o.Shared.Covariates, []string{o.Weights})
+	for _, block := range o.Blocks {
+		columns = append(columns, block.Covariates...)
+	}
+	if o.Init != nil {
+		columns = append(columns, o.Init.Carried()...)
+	}
+	return slices.DeleteFunc(columns, func(name string) bool { return name == "" || slices.Contains(o.Covariates, name) })
 }
 
 func (o *FitOptions) check() error {

@@ -245,7 +245,11 @@ func (f *fitting) model(r *learn.Result) *Model {
 	if f.Labels != "" && f.fitter.HasUnlabelled() {
 		summary.UnlabelledWeight = new(f.fitter.UnlabelledWeight())
 	}
-	return &Model{freed(r.Model), states, cmp.Or(f.Sequence, f.like.sequence), summary}
+	var timing series.Timing
+	if f.Init != nil {
+		timing = f.Init.timing
+	}
+	return &Model{freed(r.Model), states, cmp.Or(f.Sequence, f.like.sequence), timing, summary}
 }
 
 // chooseByBIC takes a sound fit over any that collapsed.

@@ -20,7 +20,7 @@ func (m *Model) HeldTo(column string) (*Model, error) {
 	core := m.core
 	held := engine.NewModel(core.Start, core.Moves, core.Blocks, series.Field{Name: column, Symbols: m.states})
 	held.Conditions = engine.Conditions{End: core.End, Labelled: true}
-	return &Model{held, m.states, m.sequence, m.fit}, nil
+	return &Model{held, m.states, m.sequence, m.timing, m.fit}, nil
 }
 
 // free is the model without the columns of labels and weights.

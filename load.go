@@ -36,6 +36,8 @@ type modelFile struct {
 	End        []string           `json:"end,omitempty"`
 	Emissions  []json.RawMessage  `json:"emissions"`
 	Sequence   string             `json:"sequence,omitempty"`
+	Time       string             `json:"time,omitempty"`
+	Timing     series.Timing      `json:"timing,omitzero"`
 	Fit        *FitSummary        `json:"fit,omitempty"`
 }
 
@@ -77,6 +79,8 @@ func Load(r io.Reader) (*Model, error) {
 		return nil, fault("states", "has %d names, and the limit is %d", len(file.States), MaxStates)
 	}
 	s := Spec{States: file.States, Start: file.Start, Transition: file.Transition, Edges: file.Edges, Sequence: file.Sequence, Fit: file.Fit}
+	s.Timing = file.Timing
+	s.Timing.Column = file.Time
 	if s.Covariates, s.Effects, s.End = file.Covariates, file.Effects, file.End; len(s.Covariates) > 0 && s.Effects == nil {
 		return nil, fault("effects", "is missing, and covariates need it: a table like transition for each of their features")
 	}

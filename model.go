@@ -17,6 +17,7 @@ type Model struct {
 	core     *engine.Model
 	states   []string
 	sequence string
+	timing   series.Timing
 	fit      *FitSummary
 }
 
@@ -31,6 +32,31 @@ func (m *Model) Schema() *series.Schema { return m.core.Schema.Observed() }
 
 // SequenceColumn is the column that told sequences apart in training, or "".
 func (m *Model) SequenceColumn() string { return m.sequence }
+
+// Timing is how the training data lay in time.
+func (m *Model) Timing() series.Timing { return m.timing }
+
+// WithTiming returns the model with that recorded, and with any warnings about the times in its summary.
+func (m *Model) WithTiming(t series.Timing, warnings ...string) *Model {
+	timed := *m
+	timed.timing, timed.fit = t, m.fit.clone()
+	if timed.fit != nil {
+		timed.fit.Warnings = append(timed.fit.Warnings, warnings...)
+	}
+	return &timed
+}
+
+// Carried lists the columns that a step without a row may take from the next row, because nothing then
+// depends on them: the covariates of the emissions, unless the moves have them too.
+func (m *Model) Carried() []string {
+	columns := given(&m.core.Schema)
+	if !m.core.Varies() {
+		return columns
+	}
+	return slices.DeleteFunc(columns, func(name string) bool {
+		return slices.ContainsFunc(m.core.Moves.Logit.Fields, func(f series.Field) bool { return f.Name == name })
+	})
+}
 
 // ExpectedStays gives the mean number of steps that each state lasts. It is +Inf for one that is never left.
 // Here and in [Model.LongRunShares], covariates are at their centres.

@@ -10,7 +10,8 @@ import (
 // Save writes the model file, with numbers that read back exactly.
 func (m *Model) Save(w io.Writer) error {
 	s := m.Spec()
-	file := modelFile{Format, s.States, s.Start, s.Transition, s.Edges, s.Covariates, s.Effects, s.End, nil, s.Sequence, s.Fit}
+	file := modelFile{Format, s.States, s.Start, s.Transition, s.Edges, s.Covariates, s.Effects, s.End, nil, s.Sequence, s.Timing.Column, s.Timing, s.Fit}
+	file.Timing.Column = "" // so that a timing with nothing else is left out
 	for _, spec := range s.Emissions {
 		fields, err := json.Marshal(spec)
 		if err != nil {

@@ -29,8 +29,9 @@ type Spec struct {
 	// Emissions are independent of each other, given the state.
 	Emissions []emission.Spec
 
-	Sequence string      // the column that told sequences apart in training, if any
-	Fit      *FitSummary // how it was fitted, if it was
+	Sequence string        // the column that told sequences apart in training, if any
+	Timing   series.Timing // how those lay in time
+	Fit      *FitSummary   // how it was fitted, if it was
 }
 
 // An Edge is one move between named states. Moves that have no edge are impossible.
@@ -68,6 +69,9 @@ func New(s Spec) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.Timing.Column == "" && s.Timing != (series.Timing{}) || !(min(s.Timing.StepSeconds, s.Timing.StepUnits) >= 0) {
+		return nil, fault("timing", "needs the field time, which names its column, and a step of 0 or more")
+	}
 	core := engine.NewModel(start, moves, blocks)
 	if s.End != nil {
 		core.End, err = marked("end", s.End, s.States)
@@ -75,7 +79,7 @@ func New(s Spec) (*Model, error) {
 	if err := cmp.Or(err, checkGiven(&core.Schema)); err != nil {
 		return nil, err
 	}
-	return &Model{core, slices.Clone(s.States), s.Sequence, s.Fit.clone()}, nil
+	return &Model{core, slices.Clone(s.States), s.Sequence, s.Timing, s.Fit.clone()}, nil
 }
 
 // marked checks a field that names some states, and marks them.
@@ -187,7 +191,7 @@ func within(field string, err error) error {
 // Spec returns a copy of the model's parameters. A large, sparse matrix comes as Edges.
 func (m *Model) Spec() Spec {
 	const mostTableStates = 32
-	s := Spec{States: m.States(), Start: slices.Clone(m.core.Start), Sequence: m.sequence, Fit: m.fit.clone()}
+	s := Spec{States: m.States(), Start: slices.Clone(m.core.Start), Sequence: m.sequence, Timing: m.timing, Fit: m.fit.clone()}
 	moves, n := m.core.Moves, len(m.states)
 	if !moves.Sparse() || n <= mostTableStates {
 		s.Transition = moves.Table()

@@ -19,11 +19,12 @@ import (
 type Stream struct {
 	model   *Model
 	tracker stream.Tracker
+	times   Attachment
 }
 
 // NewStream returns a stream that has seen nothing. threads is as for a [Workspace].
 func (m *Model) NewStream(threads int) *Stream {
-	return &Stream{m, stream.Tracker{Model: m.core, Runner: engine.Runner{Threads: threads}}}
+	return &Stream{model: m, tracker: stream.Tracker{Model: m.core, Runner: engine.Runner{Threads: threads}}}
 }
 
 // Score takes the next batch in.

@@ -84,7 +84,7 @@ func (w *Workspace) Reestimate(m *Model, data *series.Batch) (*Model, float64, e
 		return nil, 0, err
 	}
 	next, _ := m.core.Update(w.query.Stats, nil)
-	return &Model{core: next, states: m.states, sequence: m.sequence}, scores.Total, nil
+	return &Model{core: next, states: m.states, sequence: m.sequence, timing: m.timing}, scores.Total, nil
 }
 
 // ReestimateUnder is [Workspace.Reestimate] with held parameters, ties and priors. It adds no floors,
@@ -109,5 +109,5 @@ func (w *Workspace) ReestimateUnder(m *Model, data *series.Batch, s Structure) (
 	if err != nil {
 		return nil, 0, err
 	}
-	return &Model{core: next, states: m.states, sequence: m.sequence}, scores.Total, nil
+	return &Model{core: next, states: m.states, sequence: m.sequence, timing: m.timing}, scores.Total, nil
 }

@@ -14,7 +14,8 @@ type plan struct {
 	Selection
 	Options
 	numbers, symbols []int
-	sequence         int // or -1
+	sequence         int   // or -1
+	watchedColumns   []int // each or -1
 	used             map[int]bool
 	alphabets        []alphabet
 	notation         notation
@@ -51,6 +52,9 @@ func newPlan(s Selection, columns []string, o Options) (p *plan, err error) {
 	if s.Sequence != "" {
 		p.sequence = find(s.Sequence)
 	}
+	for _, w := range s.watched {
+		p.watchedColumns = append(p.watchedColumns, placeOf(columns, w.name))
+	}
 	for _, text := range o.Missing {
 		if x, reason := p.notation.parse(text); reason == "" {
 			p.sentinels = append(p.sentinels, x)
@@ -81,6 +85,7 @@ func (p *plan) builder(rows int) *builder {
 	if p.Echo {
 		b.Echo = &Echo{}
 	}
+	b.startWatching()
 	return b
 }
 
@@ -134,6 +139,7 @@ func (b *builder) record(cells [][]byte, echo []byte, line int, fault *LineError
 	if !b.finish(sequence, line, fault) {
 		return false
 	}
+	b.watchRecord(cells)
 	if e := b.Echo; e != nil {
 		if echo == nil {
 			e.Text = appendRecord(e.Text, cells)

@@ -76,6 +76,7 @@ func (f *conllu) parse(p *plan, piece []byte, line int) *Chunk {
 		}
 		dropAbsent(r.cells)
 		name = strconv.AppendInt(name[:0], int64(f.sentences), 10)
+		b.watchRecord(r.cells)
 		if !b.finish(name, r.line, b.values(r.cells, r.line)) {
 			break
 		}

@@ -107,6 +107,15 @@ func (k *keyed) widen(c *Chunk, keys *series.Batch, s Selection) {
 	if k.namesSequence(s) {
 		wide.Names, wide.Lengths = slices.Clone(keys.Names), []int{rows}
 	}
+	for place, w := range s.watched {
+		if key := placeOf(k.names, w.name); key >= 0 {
+			cells := watchedCells{place: place}
+			for range rows {
+				cells.texts.add(unquote(k.cells[key]))
+			}
+			c.cells = append(c.cells, cells)
+		}
+	}
 	narrow := c.Echo
 	c.Batch, c.Echo = wide, nil
 	if !s.Echo {

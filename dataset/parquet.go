@@ -17,6 +17,7 @@ import (
 
 	"github.com/trellis-hmm/trellis/internal/parallel"
 	"github.com/trellis-hmm/trellis/series"
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 // parquetFile reads a Parquet file page by page, and only the columns that are needed.
@@ -177,7 +178,9 @@ func (f *parquetFile) vector(column int, values []parquet.Value) vector {
 		}}
 	}
 	if spell := parquetSpelling(kind); spell != nil {
-		return spelt(spell)
+		out := spelt(spell)
+		out.time = parquetTimes(kind, values)
+		return out
 	}
 	period := f.periods[f.names[column]]
 	if period != nil && kind.Kind() == parquet.Int64 {
@@ -216,6 +219,27 @@ func signed(v parquet.Value) int64 {
 		return int64(v.Int32())
 	}
 	return v.Int64()
+}
+
+// parquetTimes gives the way to each row's time, for dates and time stamps. For other types it is nil.
+func parquetTimes(kind parquet.Type, values []parquet.Value) func(row int) timeline.Time {
+	var moment func(count int64) time.Time
+	hasZone := false
+	switch t := annotation(kind).(type) {
+	case *logical.DateType:
+		moment = func(days int64) time.Time { return time.Unix(days*secondsADay, 0).UTC() }
+	case *logical.TimestampType:
+		unit := t.Unit.Value.Duration()
+		moment, hasZone = func(count int64) time.Time { return unitsFrom1970(count, unit) }, t.IsAdjustedToUTC
+	default:
+		return nil
+	}
+	return func(row int) timeline.Time {
+		if values[row].IsNull() {
+			return timeline.Time{}
+		}
+		return timeline.Date(moment(signed(values[row])), hasZone)
+	}
 }
 
 // parquetSpelling is for the types whose stored value is not what they mean. For others it is nil.

@@ -20,6 +20,8 @@ type pass struct {
 	units    columnUnits
 	censuses map[int]*census
 	genome   genomeCheck // nil if the rows' positions do not matter
+	suspects suspects
+	clock    *clock
 }
 
 var errEnough = errors.New("the caller wants no more rows")
@@ -36,6 +38,15 @@ func (r *Reader) newPass(ctx context.Context, s Selection, yield func(*Chunk, er
 		}
 	}
 	return p
+}
+
+func (p *pass) run() (err error) {
+	p.clock, err = p.newClock()
+	if err != nil {
+		return err
+	}
+	p.watchSuspects()
+	return p.clock.finish(p.readAll())
 }
 
 func (p *pass) readAll() error {
@@ -172,7 +183,15 @@ func (p *pass) take(from *source, chunk *Chunk) error {
 			return from.named(err)
 		}
 	}
+	if err := p.checkSuspects(chunk); err != nil {
+		return from.named(err)
+	}
 	p.count(chunk)
+	return p.clock.take(chunk)
+}
+
+// deliver hands a chunk to the caller.
+func (p *pass) deliver(chunk *Chunk) error {
 	if !p.yield(chunk, nil) {
 		return errEnough
 	}

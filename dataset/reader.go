@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/trellis-hmm/trellis/series"
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 // Options say how to read a file. The zero value suits most.
@@ -74,17 +75,33 @@ type Selection struct {
 	Echo bool
 	// Positions, if set, makes the Echo hold each row's place in a genome and nothing else, for BED and bedGraph.
 	Positions *Positions
+	// Time says what orders the rows of each sequence. By default a column of dates that is named like a time does.
+	Time timeline.Request
+	// Carried lists the columns in which an absent step repeats the row after it. A model lists its own.
+	Carried []string
+	// Coverage, if set, leaves out the rows whose times it covers, and asks for each chunk's Times.
+	// Where times cannot tell those, Skip leaves out so many rows at the start.
+	Coverage *timeline.Coverage
+	Skip     int
+	// LostSequence is a model's sequence column that the data lack. It is then an error for them to have
+	// another that could name sequences, unless that is among Named.
+	LostSequence string
+	Named        []string
 	// ChunkBytes is about how much of the file makes one chunk. The default is 512 KB.
 	ChunkBytes int
 	// BadRow, if set, is told of each fault in a row, which then counts as a missing step.
 	BadRow func(error)
+
+	watched []*watched
 }
 
-// A Chunk is some rows of a file, in its order. The batch's Names tell the sequences apart across chunks.
+// A Chunk is some steps, in the order of the file or else of time. The batch's Names tell the sequences apart across chunks.
 type Chunk struct {
 	Batch *series.Batch
 	Echo  *Echo
+	Times []timeline.Time // of each step, for a selection with a Coverage
 
+	cells    []watchedCells
 	lines    []lineMark
 	units    map[string][]rune // by column and row, as far as the last that has one
 	problems []error           // in rows that were taken as missing
@@ -101,10 +118,16 @@ func (c *Chunk) refuseRow(row int, column, reason string, lenient bool) {
 		c.problems = append(c.problems, fault)
 		return
 	}
-	c.Batch, c.err = c.Batch.Head(row), fault
+	c.cut(row)
+	c.err = fault
 	if fault.Line == 0 { // running text has no marks
 		c.err = errors.New(reason)
 	}
+}
+
+// cut ends the chunk before a row.
+func (c *Chunk) cut(row int) {
+	c.Batch = c.Batch.Head(row)
 	if c.Echo != nil {
 		c.Echo.Ends = c.Echo.Ends[:min(row, len(c.Echo.Ends))]
 		if c.Echo.Names != nil {
@@ -163,6 +186,9 @@ type Reader struct {
 	opened  []*source
 	rows    int
 	lines   []lineMark
+
+	timeline *timeline.Timeline
+	origins  *origins // nil while each step is the next row
 }
 
 // Open opens a file, a folder of parts, or standard input if path is "-", and reads its header.
@@ -225,7 +251,12 @@ func (r *Reader) passOver(p part) {
 }
 
 // Close closes the first file. The others are closed as they end.
-func (r *Reader) Close() error { return r.close() }
+func (r *Reader) Close() error {
+	if r.origins == nil {
+		return r.close()
+	}
+	return errors.Join(r.close(), r.origins.store.Close())
+}
 
 // Typed reports whether an Echo is of our own making, and not the cells of a table in text.
 func (r *Reader) Typed() bool { return r.typed() }
@@ -285,11 +316,10 @@ func findColumn(columns []string, name string) (int, error) {
 }
 
 // Chunks yields the rows. A fault comes after all the rows before it. From a pipe, rows come as soon
-// as they arrive.
+// as they arrive. Rows with a time come in its order; [Reader.InFileOrder] puts their results back.
 func (r *Reader) Chunks(ctx context.Context, s Selection) iter.Seq2[*Chunk, error] {
 	return func(yield func(*Chunk, error) bool) {
-		p := r.newPass(ctx, s, yield)
-		err := p.readAll()
+		err := r.newPass(ctx, s, yield).run()
 		if err != nil && !errors.Is(err, errEnough) {
 			yield(nil, err)
 		}
@@ -322,8 +352,12 @@ func (r *Reader) Explain(err error, before int) error {
 	if place == nil {
 		return err
 	}
-	from := r.sourceOf(place.Row - before)
-	if line := lineOf(r.lines, place.Row-before); line > 0 {
+	row := place.Row - before
+	if r.origins != nil {
+		row, _ = r.origins.row(row) // without its line, the error still names its step
+	}
+	from := r.sourceOf(row)
+	if line := lineOf(r.lines, row); line > 0 {
 		err = fmt.Errorf("%s: %w", from.place(line), err)
 	}
 	return from.named(err)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"math"
 	"strconv"
+
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 // A vector is some rows of one column of a typed file.
@@ -12,6 +14,7 @@ type vector struct {
 	text    func(out []byte, row int) []byte // appends nothing for a missing value
 	stored  func(row int) []byte             // set if it is text, whatever it looks like; it saves a copy
 	real    bool                             // it is floating point, even where it is whole
+	time    func(row int) timeline.Time      // set for dates and time stamps; it saves spelling them
 	codes   *[256]int32                      // of small whole numbers, as they are met
 }
 
@@ -21,7 +24,7 @@ type rowPlaces struct{}
 func (rowPlaces) place(row int) string { return "row " + strconv.Itoa(row) }
 
 // needs reports whether a column has to be decoded.
-func (p *plan) needs(column int) bool { return p.Echo || p.used[column] }
+func (p *plan) needs(column int) bool { return p.Echo || p.used[column] || p.watches(column) }
 
 // typedRows is how many rows of so many columns make a chunk.
 func (p *plan) typedRows(columns int) int { return max(p.ChunkBytes/8/columns, 1) }
@@ -33,6 +36,7 @@ func (b *builder) vectors(columns []vector, from, to, first int, sequence []byte
 	if b.sequence < 0 && !b.Selection.Echo && b.atOnce(columns, from, to) {
 		b.mark(first + from + 1)
 		b.advance(sequence, to-from)
+		b.watchVectors(columns, from, to)
 		return true
 	}
 	for row := from; row < to; row++ {
@@ -48,6 +52,7 @@ func (b *builder) vectors(columns []vector, from, to, first int, sequence []byte
 		if !b.finish(sequence, line, fault) {
 			return false
 		}
+		b.watchVectors(columns, row, row+1)
 		if b.Selection.Echo {
 			b.echoVectors(columns, row)
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/trellis-hmm/trellis"
+	"github.com/trellis-hmm/trellis/series"
 )
 
 const mostLanes = 40
@@ -21,7 +22,8 @@ type lane struct {
 	// Lasting pairs some lengths with the share of decoded stays that go on beyond them.
 	Lasting [][2]float64 `json:"lasting"`
 
-	Stays, Steps int      `json:"-"` // on the decoded path
+	Stays, Steps int `json:"-"` // on the decoded path
+	timing       series.Timing
 	ended        int      // the stays that a move ended, and not the end of their sequence
 	Traits       []string `json:"-"`
 	Forever      bool     `json:"-"`
@@ -50,7 +52,7 @@ func (a *analysis) chooseLanes() {
 	slices.Sort(shown)
 	a.laneOf = slices.Repeat([]int{len(shown)}, len(names))
 	for j, state := range shown {
-		l := lane{Name: clip(names[state]), Colour: palette[j%len(palette)], Forever: math.IsInf(stays[state], 1), state: state}
+		l := lane{Name: clip(names[state]), Colour: palette[j%len(palette)], Forever: math.IsInf(stays[state], 1), state: state, timing: a.model.Timing()}
 		if !l.Forever {
 			l.Expected = stays[state]
 		}

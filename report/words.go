@@ -52,10 +52,10 @@ func (l lane) MeanStay() string {
 		return duration(0)
 	}
 	if l.ended == 0 {
-		return "at least " + duration(float64(l.Steps)/float64(l.Stays))
+		return "at least " + l.lasts(float64(l.Steps)/float64(l.Stays))
 	}
 	cutOff := l.Stays - l.ended
-	return duration(float64(l.Steps-cutOff) / float64(l.ended))
+	return l.lasts(float64(l.Steps-cutOff) / float64(l.ended))
 }
 
 // ExpectedStay is that under the model.
@@ -63,7 +63,15 @@ func (l lane) ExpectedStay() string {
 	if l.Forever || l.Expected > 1e12 { // a fitted probability is never quite 0
 		return "for ever"
 	}
-	return duration(l.Expected)
+	return l.lasts(l.Expected)
+}
+
+// lasts gives so many steps, and the same in the data's own time where the model has recorded that.
+func (l lane) lasts(steps float64) string {
+	if own := l.timing.Duration(steps); own != "" {
+		return duration(steps) + " (" + own + ")"
+	}
+	return duration(steps)
 }
 
 func duration(steps float64) string {

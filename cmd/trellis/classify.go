@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -73,12 +72,15 @@ func (s *settings) classify(path string, classes []trellis.Class) error {
 	for _, warning := range classifier.Warnings() {
 		warn("%s", warning)
 	}
-	sequence, names, columns := "", []string(nil), []string{"sequence", "class"}
+	fitted, names, columns := classes[0].Model, []string(nil), []string{"sequence", "class"}
 	for _, class := range classes {
-		sequence, names, columns = cmp.Or(sequence, class.Model.SequenceColumn()), append(names, class.Name), append(columns, "p_"+class.Name)
+		names, columns = append(names, class.Name), append(columns, "p_"+class.Name)
+		if fitted.SequenceColumn() == "" && class.Model.SequenceColumn() != "" {
+			fitted = class.Model
+		}
 	}
 	s.expect(classes[0].Model)
-	return s.withData(path, sequence, func(in *input) error {
+	return s.withData(path, fitted, func(in *input) error {
 		in.selection.Schema = classifier.Schema()
 		for batch, err := range in.batches() {
 			if err == nil {

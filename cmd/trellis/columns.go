@@ -43,9 +43,7 @@ func (f *fitting) selectColumns(in *input) (err error) {
 		return err
 	}
 	if len(f.columns) == 0 {
-		f.columns = slices.DeleteFunc(slices.Clone(in.Columns()), func(name string) bool {
-			return name == "" || in.taken(name) || slices.Contains(in.PositionColumns(), name)
-		})
+		f.columns = slices.DeleteFunc(slices.Clone(in.Columns()), func(name string) bool { return name == "" || in.hasPart(name) })
 		if len(f.columns) != 1 {
 			return usagef("the data have the columns %s; say which to model with --column", series.List(f.columns))
 		}
@@ -80,7 +78,7 @@ func selectCovariates(in *input, flags []string) (names []string, err error) {
 				return nil, err
 			}
 		}
-		in.add(name, symbolic)
+		in.add(name, symbolic, true)
 	}
 	return names, nil
 }
@@ -99,16 +97,22 @@ func (in *input) same(flag, name string) bool {
 // taken reports whether a column has a part in the fit already.
 func (in *input) taken(name string) bool { return in.selects(name) || in.same(in.sequence, name) }
 
+// hasPart is taken, or holds the time or a position, so that no pattern and no default may model it.
+func (in *input) hasPart(name string) bool {
+	isTime := in.time.Column != nil && slices.ContainsFunc(strings.Split(*in.time.Column, ","), func(part string) bool { return in.same(part, name) })
+	return isTime || in.taken(name) || slices.Contains(in.PositionColumns(), name)
+}
+
 func (in *input) take(name string, symbolic bool) error {
 	if in.taken(name) {
 		return &series.ColumnError{Column: name, Reason: "is named twice; give each column one part in the fit"}
 	}
-	in.add(name, symbolic)
+	in.add(name, symbolic, false)
 	return nil
 }
 
-func (in *input) add(name string, symbolic bool) {
-	field := series.Field{Name: name}
+func (in *input) add(name string, symbolic, covariate bool) {
+	field := series.Field{Name: name, Given: covariate}
 	if symbolic {
 		field.Symbols = []string{}
 	}
@@ -122,6 +126,10 @@ func (f *fitting) block(in *input, flag string) (block trellis.BlockOptions, sym
 	}
 	if block.Columns = []string{flag}; !in.Has(flag) {
 		block.Columns = strings.Split(flag, ",")
+	}
+	block.Columns, err = series.Expand(block.Columns, in.Columns(), in.hasPart)
+	if err != nil {
+		return block, false, err
 	}
 	if block.Family != "" {
 		family, err := emission.Lookup(block.Family)

@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +16,7 @@ func filterCommand(s *settings) *cobra.Command {
 		Use:     "filter MODEL DATA",
 		Short:   "Give each row's state probabilities from the rows so far",
 		Long:    "Filter adds p_<state> to each row: P(state now | the rows so far). From a pipe it answers each row as it arrives.",
-		Example: "  trellis filter examples/umbrella.json examples/umbrella.csv\n  tail -n +1 -f readings.csv | trellis filter model.json - --surprise --checkpoint beliefs.json",
+		Example: "  trellis filter examples/umbrella.json examples/umbrella.csv\n  tail -n +1 -f readings.csv | trellis filter model.json - --surprise --checkpoint beliefs.json --replay",
 	}
 	surprise := c.Flags().Bool("surprise", false, "add minus the log-density of each row, given those before it")
 	saver := newCheckpointer(c)
@@ -25,13 +27,14 @@ func filterCommand(s *settings) *cobra.Command {
 		if q.echoing(len(columns)); *surprise {
 			columns = append(columns, "surprise")
 		}
-		if err := saver.resume(stream, q.settings); err != nil {
+		if err := saver.resume(stream, q.input); err != nil {
 			return err
 		}
 		err := q.writeTable(q.Header(), columns, func(emit emit) error {
 			err := q.follow(q.Chunks(q.ctx, q.selection), stream.Rows, func(chunk *dataset.Chunk) error {
 				rows, err := filterRows(stream, chunk, *surprise)
 				if err == nil {
+					saver.note(q.input, chunk)
 					err = saver.whenDue(&rows)
 				}
 				if err != nil {
@@ -44,6 +47,9 @@ func filterCommand(s *settings) *cobra.Command {
 			}
 			return nil
 		})
+		if q.Timeline() != nil && q.Timeline().Skipped() > 0 {
+			fmt.Fprintf(os.Stderr, "skipped %d rows whose times the checkpoint covers\n", q.Timeline().Skipped())
+		}
 		if _, answered := errors.AsType[cutShort](err); err == nil || answered && saver.streaming {
 			err = errors.Join(err, saver.save())
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/emission"
+	"github.com/trellis-hmm/trellis/series"
 )
 
 type fitting struct {
@@ -48,7 +49,7 @@ func fitCommand(s *settings) *cobra.Command {
 	flags := c.Flags()
 	flags.StringVar(&f.states, "states", "", "the number of states, `N`, or a range such as 2-6 to choose from by BIC")
 	flags.StringVar(&f.init, "init", "", "start from exactly this `MODEL`, and keep its order of states and its zeros")
-	flags.StringArrayVar(&f.columns, "column", nil, "model the columns `NAMES[:FAMILY]` as one block; repeat it for more")
+	flags.StringArrayVar(&f.columns, "column", nil, "model the columns `NAMES[:FAMILY]` as one block, such as x,y or 'n*' or n1..n9; repeat it for more")
 	choose(c, &f.options.Shared.Covariance, "covariance", "for gaussian and mixture blocks (default: diag)", "diag", "full", "tied", "spherical")
 	flags.IntVar(&f.options.Shared.Components, "components", 0, "of a mixture block (default: 2)")
 	flags.IntVar(&f.options.Shared.Order, "order", 0, "of an ar block (default: 1)")
@@ -134,22 +135,26 @@ func (f *fitting) run(path string) (err error) {
 	if err := f.spare(path, f.init); err != nil {
 		return err
 	}
-	sequence := ""
 	if f.init != "" {
 		if f.options.Init, err = loadModel(f.init); err != nil {
 			return err
 		}
-		sequence = f.options.Init.SequenceColumn()
 	}
 	f.expectColumns()
-	return f.withData(path, sequence, func(in *input) error {
+	return f.withData(path, f.options.Init, func(in *input) error {
 		if err := f.selectColumns(in); err != nil {
 			return err
 		}
+		in.selection.Carried = f.options.Carried()
 		erase := f.showProgress()
 		model, err := trellis.FitBatches(in.ctx, f.strip.watch(in.batches()), f.options)
 		if erase(); model == nil {
 			return in.Explain(withWayOut(err), 0)
+		}
+		if in.Timeline() != nil {
+			model = model.WithTiming(in.Timeline().Timing(), in.timeWarnings()...)
+		} else if f.time.Column != nil {
+			model = model.WithTiming(series.Timing{})
 		}
 		if err != nil {
 			f.output = unusedName(f.output)

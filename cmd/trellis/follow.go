@@ -32,7 +32,7 @@ func (q *query) follow(chunks iter.Seq2[*dataset.Chunk, error], rows func() int,
 			if err = q.Explain(refusal, before); place.Row == first {
 				break
 			}
-			chunk = &dataset.Chunk{Batch: chunk.Batch.Head(place.Row - first), Echo: chunk.Echo}
+			chunk = &dataset.Chunk{Batch: chunk.Batch.Head(place.Row - first), Echo: chunk.Echo, Times: chunk.Times}
 		}
 		if err != nil {
 			return err

@@ -2,11 +2,13 @@ package main
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/dataset"
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 func forecastCommand(s *settings) *cobra.Command {
@@ -29,8 +31,24 @@ func forecastCommand(s *settings) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return q.writeTable(nil, q.forecastColumns(*levels), func(emit emit) error { return q.forecast(stream, *steps, *levels, emit) })
+		columns, calendar := q.forecastColumns(*levels), q.calendar()
+		if calendar != nil {
+			columns = append(columns, calendar.Column)
+		}
+		return q.writeTable(nil, columns, func(emit emit) error { return q.forecast(stream, calendar, *steps, *levels, emit) })
 	})
+}
+
+// calendar gives the times of the steps ahead, or is nil if the data do not show them.
+func (q *query) calendar() *timeline.Calendar {
+	if q.Timeline() == nil {
+		return nil
+	}
+	calendar := q.Timeline().Calendar()
+	if calendar == nil {
+		fmt.Fprintln(os.Stderr, "the forecast has no dates, because the data do not show their step; --dates or --every can settle it")
+	}
+	return calendar
 }
 
 func (q *query) forecastColumns(levels []float64) []string {
@@ -49,9 +67,9 @@ func (q *query) forecastColumns(levels []float64) []string {
 	return columns
 }
 
-func (q *query) forecast(stream *trellis.Stream, steps int, levels []float64, emit emit) error {
+func (q *query) forecast(stream *trellis.Stream, calendar *timeline.Calendar, steps int, levels []float64, emit emit) error {
 	const lotValues = 1 << 15
-	var names []string
+	var names, times []string
 	var aheads []int
 	var numbers []float64
 	sequences, _ := stream.Scores()
@@ -68,14 +86,21 @@ func (q *query) forecast(stream *trellis.Stream, steps int, levels []float64, em
 			for _, p := range f.Symbols {
 				numbers = append(numbers, p...)
 			}
+			if calendar != nil {
+				times = append(times, calendar.Ahead(name, f.Ahead))
+			}
 			if len(numbers) >= lotValues || f.Ahead == steps && i == len(sequences)-1 {
 				if err := q.ctx.Err(); err != nil {
 					return err
 				}
-				if err := emit(dataset.Rows{Count: len(names), Values: []dataset.Values{texts(names), {Counts: aheads}, {Numbers: numbers}}}); err != nil {
+				values := []dataset.Values{texts(names), {Counts: aheads}, {Numbers: numbers}}
+				if calendar != nil {
+					values = append(values, texts(times))
+				}
+				if err := emit(dataset.Rows{Count: len(names), Values: values}); err != nil {
 					return err
 				}
-				names, aheads, numbers = nil, nil, nil
+				names, times, aheads, numbers = nil, nil, nil, nil
 			}
 			if f.Ahead == steps {
 				break

@@ -52,10 +52,12 @@ type input struct {
 	*dataset.Reader
 	ctx       context.Context // ends at the first SIGINT or SIGTERM; a second one kills
 	selection dataset.Selection
+
+	warnedOfTime bool
 }
 
-// withData opens DATA, with any more of it, for use. sequence is the column that a model was fitted with, if any.
-func (s *settings) withData(path, sequence string, use func(*input) error) error {
+// withData opens DATA, with any more of it, for use. A model, if there is one, brings its sequence column and its time.
+func (s *settings) withData(path string, model *trellis.Model, use func(*input) error) error {
 	s.reading.Warn = func(text string) { warn("%s", text) }
 	reader, err := dataset.OpenAll(append([]string{path}, s.moreData...), s.reading)
 	if err != nil {
@@ -67,14 +69,32 @@ func (s *settings) withData(path, sequence string, use func(*input) error) error
 	in := &input{settings: s, Reader: reader, ctx: ctx}
 	s.source = in
 	in.selection.Sequence, in.selection.OneSequence = s.sequence, s.given("sequence") && s.sequence == ""
-	if !s.given("sequence") && sequence != "" && reader.Has(sequence) {
-		in.selection.Sequence = sequence
+	in.selection.Time, in.selection.Named = s.time, append(s.named, s.span)
+	if model != nil {
+		in.recall(model)
 	}
 	in.selection.Sequence = reader.SequenceColumn(in.selection)
 	if s.badRows == "missing" {
 		in.selection.BadRow = func(err error) { warn("%v (taken as missing)", err) }
 	}
-	return errors.Join(use(in), reader.Close())
+	err = use(in)
+	for _, warning := range in.timeWarnings() {
+		warn("%s", warning)
+	}
+	return errors.Join(err, reader.Close())
+}
+
+// recall takes from a model what the flags leave out.
+func (in *input) recall(model *trellis.Model) {
+	in.selection.Time.Recorded, in.selection.Carried = model.Timing(), model.Carried()
+	sequence := model.SequenceColumn()
+	switch {
+	case in.given("sequence") || sequence == "":
+	case in.Has(sequence):
+		in.selection.Sequence = sequence
+	default:
+		in.selection.LostSequence = sequence
+	}
 }
 
 // expect notes a model's columns, by which the header and the sheet are found.
@@ -129,7 +149,7 @@ func (s *settings) ask(modelPath, dataPath string, answer func(*query) error) er
 		return err
 	}
 	s.expect(model)
-	return s.withData(dataPath, model.SequenceColumn(), func(in *input) error {
+	return s.withData(dataPath, model, func(in *input) error {
 		in.selection.Schema = model.Schema()
 		return answer(&query{in, model, model.States()})
 	})

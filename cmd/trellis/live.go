@@ -9,8 +9,6 @@ import (
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/dataset"
-	"github.com/trellis-hmm/trellis/internal/spill"
-	"github.com/trellis-hmm/trellis/series"
 )
 
 // settle runs the data through live, and hands over the answered rows after each chunk.
@@ -70,11 +68,11 @@ func (q *query) settle(live *trellis.Live, each func(*answered) error) (err erro
 func counted(chunks iter.Seq2[*dataset.Chunk, error]) (iter.Seq2[*dataset.Chunk, error], map[string]int) {
 	rows := map[string]int{}
 	return func(yield func(*dataset.Chunk, error) bool) {
-		s := spool{queue: dataset.NewQueue(), store: spill.Store{Budget: 32 << 20}}
+		s := dataset.NewBacklog()
 		var fault error
 		for chunk, err := range chunks {
 			if fault = err; err == nil {
-				fault = s.push(chunk)
+				fault = s.Push(chunk)
 			}
 			if fault != nil {
 				break
@@ -84,45 +82,11 @@ func counted(chunks iter.Seq2[*dataset.Chunk, error]) (iter.Seq2[*dataset.Chunk,
 			}
 		}
 		more := true
-		for more && fault == nil && len(s.values) > 0 {
-			more = yield(s.pop())
+		for more && fault == nil && s.Len() > 0 {
+			more = yield(s.Pop(nil))
 		}
-		if fault = errors.Join(fault, s.queue.Close(), s.store.Close()); more && fault != nil {
+		if fault = errors.Join(fault, s.Close()); more && fault != nil {
 			yield(nil, fault)
 		}
 	}, rows
-}
-
-// A spool is a dataset.Queue that keeps the chunks' values too.
-type spool struct {
-	queue  *dataset.Queue
-	store  spill.Store
-	like   *series.Batch
-	values []spooled
-}
-
-type spooled struct {
-	numbers spill.Slice[float64]
-	codes   spill.Slice[int32]
-}
-
-func (s *spool) push(c *dataset.Chunk) error {
-	var v spooled
-	err := errors.Join(s.queue.Push(c), v.numbers.Replace(&s.store, c.Batch.Numbers.Values), v.codes.Replace(&s.store, c.Batch.Symbols.Codes))
-	s.like, s.values = c.Batch, append(s.values, v)
-	return err
-}
-
-func (s *spool) pop() (*dataset.Chunk, error) {
-	v := s.values[0]
-	s.values[0], s.values = spooled{}, s.values[1:]
-	c, err := s.queue.Pop()
-	if err != nil {
-		return nil, err
-	}
-	var numbersErr, codesErr error
-	c.Batch.Numbers, c.Batch.Symbols = s.like.Numbers, s.like.Symbols
-	c.Batch.Numbers.Values, numbersErr = v.numbers.Load(new([]float64))
-	c.Batch.Symbols.Codes, codesErr = v.codes.Load(new([]int32))
-	return c, errors.Join(numbersErr, codesErr)
 }

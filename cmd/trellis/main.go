@@ -13,6 +13,7 @@ import (
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/dataset"
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 // The exit statuses, beside 0.
@@ -58,12 +59,13 @@ func run() int {
 	_, misused := errors.AsType[usageError](err)
 	_, badOption := errors.AsType[trellis.OptionError](err)
 	_, unsuited := errors.AsType[dataset.OptionError](err)
+	_, untimely := errors.AsType[timeline.OptionError](err)
 	switch {
 	case err == nil || errors.Is(err, syscall.EPIPE): // whoever reads our output has seen enough
 		return 0
 	case errors.Is(err, context.Canceled):
 		return interrupted
-	case misused || badOption || unsuited || !s.begun:
+	case misused || badOption || unsuited || untimely || !s.begun:
 		fmt.Fprintf(os.Stderr, "error: %v\nSee '%s --help'.\n", err, command.CommandPath())
 		return badUsage
 	}

@@ -25,7 +25,7 @@ func (s *settings) writeJSON(value any) error {
 }
 
 // emit hands rows over to be written. It fails only once writing has.
-type emit func(dataset.Rows) error
+type emit = func(dataset.Rows) error
 
 var errStopped = errors.New("the output has failed")
 
@@ -37,6 +37,10 @@ func (s *settings) writeTable(echoed, columns []string, produce func(emit) error
 		if s.output != "" && s.output != "-" { // a signal discards the file anyway
 			layout.Abandoned = s.source.ctx.Err
 		}
+	}
+	if echoed != nil && layout.Positions == nil {
+		ofSteps := produce
+		produce = func(rows emit) error { return s.source.InFileOrder(ofSteps, rows) }
 	}
 	return s.writeRaw(func(w io.Writer) error {
 		produced := make(chan error, 1)

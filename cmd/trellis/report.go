@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +27,7 @@ func reportCommand(s *settings) *cobra.Command {
 			if s.moreData = args[2:]; o.Title == "" && args[1] != "-" {
 				o.Title = "Hidden states in " + filepath.Base(args[1])
 			}
+			s.time.Spell, s.named = orderByFlag, []string{o.Axis}
 			return s.ask(args[0], args[1], func(q *query) error {
 				if !c.Flags().Changed("time") {
 					o.Axis = q.timeColumn()
@@ -40,8 +42,15 @@ func reportCommand(s *settings) *cobra.Command {
 	return c
 }
 
-// timeColumn finds a column that is named like a date and is not otherwise in use, or gives "".
+// timeColumn finds the column that orders the rows, or else one that is named like a date and is not otherwise in use, or gives "".
 func (q *query) timeColumn() string {
+	recorded, _, _ := strings.Cut(q.model.Timing().Column, ",")
+	if q.time.Column != nil {
+		recorded, _, _ = strings.Cut(*q.time.Column, ",")
+	}
+	if recorded != "" && q.Has(recorded) {
+		return recorded
+	}
 	dated := regexp.MustCompile(`(?i)(^|[^a-z])(date|datetime|timestamp|time|year|quarter|month|week|day)$`)
 	modelled := q.selection.Schema.Empty()
 	used := slices.Concat(modelled.Numbers.Columns, modelled.Symbols.Columns, []string{q.selection.Sequence})

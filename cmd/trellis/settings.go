@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trellis-hmm/trellis/dataset"
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 // settings holds the flags that mean the same in every verb.
@@ -26,6 +27,8 @@ type settings struct {
 	digits   int
 
 	positions dataset.Positions
+	time      timeline.Request
+	named     []string // columns that a verb's own flags name
 
 	moreData []string // the DATA after the first
 	source   *input   // once it is open
@@ -66,6 +69,7 @@ func (s *settings) readsData(c *cobra.Command) {
 	c.Flags().BoolVar(&s.reading.Join, "join", false, "read several files as one table, so that sequences go on from one to the next")
 	c.Flags().StringVar(&s.reading.Sheet, "sheet", "", "read the sheet of this `NAME` from a workbook")
 	c.Flags().StringVar(&s.reading.Lengths, "lengths", "", "a .npy `FILE` with the steps in each sequence of a .npy array")
+	s.readsTime(c)
 }
 
 func (s *settings) setHeader(word string) error {

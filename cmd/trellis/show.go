@@ -76,6 +76,9 @@ func (p *page) states(m *trellis.Model) {
 		} else if stays[j] >= 1e3 && stays[j] < 1e9 {
 			stay = fmt.Sprintf("%.0f steps", stays[j])
 		}
+		if lasts := m.Timing().Duration(stays[j]); lasts != "" && stays[j] <= 1e15 {
+			stay += " (" + printable(lasts) + ")"
+		}
 		p.line("%s\t%.4f\t%s\t%.1f%%", printable(state), start[j], stay, 100*shares[j])
 	}
 }

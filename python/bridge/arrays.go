@@ -8,7 +8,7 @@ import (
 	"github.com/trellis-hmm/trellis/series"
 )
 
-type element interface{ float64 | int32 | int }
+type element interface{ float64 | int32 | int | byte }
 
 // next takes the call's next array.
 func next[T element](c *call) []T {

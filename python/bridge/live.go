@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/trellis-hmm/trellis"
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 // delayed answers each row from those up to Delay steps after it. It fills states, or else probabilities.
@@ -48,11 +49,14 @@ func delayed(m *trellis.Model, c *call) (reply any, err error) {
 type stream struct {
 	sync.Mutex
 	*trellis.Stream
-	model *trellis.Model
+	model    *trellis.Model
+	coverage timeline.Coverage
 }
 
 func newStream(m *trellis.Model, _ *call) (any, error) {
-	return keep(&stream{Stream: m.NewStream(0), model: m}), nil
+	s := &stream{Stream: m.NewStream(0), model: m}
+	s.AttachTimes(&s.coverage)
+	return keep(s), nil
 }
 
 func onStream(f func(*stream, *call) (any, error)) verb {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/series"
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 func main() {}
@@ -43,6 +44,9 @@ var verbs = map[string]verb{
 	"stream": on(newStream), "push": onStream(push), "stream_scores": onStream(streamScores), "forecast": onStream(forecast),
 	"residuals": onStream(residuals), "checkpoint": onStream(checkpoint), "restore": onStream(restore),
 
+	"time_candidates": timeCandidates, "arrange": arrange, "fill_arranged": on(fillArranged), "with_timing": on(withTiming),
+	"note_times": onStream(noteTimes), "forecast_times": onStream(forecastTimes), "check_suspect": checkSuspect, "expand_names": expandNames,
+
 	"held_to": on(heldTo), "evaluate": on(evaluate), "classify": classify,
 	"report": on(page), "explain": on(lesson),
 
@@ -65,7 +69,7 @@ func failureOf(err error) failure {
 		kind = "impossible"
 	case is[*trellis.ModelError](err), errors.Is(err, trellis.ErrOtherModel):
 		kind = "model"
-	case is[trellis.OptionError](err):
+	case is[trellis.OptionError](err), is[timeline.OptionError](err):
 		kind = "option"
 	}
 	if doubt, ok := errors.AsType[*trellis.CodeError](err); ok {

@@ -62,7 +62,7 @@ func columnsOf(fields []series.Field) []column {
 func describe(m *trellis.Model, _ *call) (any, error) {
 	schema := m.Schema()
 	return map[string]any{
-		"states": m.States(), "sequence": m.SequenceColumn(), "summary": m.Summary(),
+		"states": m.States(), "sequence": m.SequenceColumn(), "summary": m.Summary(), "time": m.Timing().Column, "every": m.Timing().Every,
 		"numbers": columnsOf(schema.Numbers), "symbols": columnsOf(schema.Symbols), "residuals": m.ResidualColumns(),
 	}, nil
 }

@@ -90,7 +90,7 @@ def assert_same(got, want):
 
 def test_ten_iterations_equal_one_machine_s(fitted, rows):
     assert fitted.model.summary["iterations"] == 10
-    assert_same(fitted.model, trellis_hmm.fit(rows, init=START, **TEN))
+    assert_same(fitted.model, trellis_hmm.fit(rows, init=START, time="day", **TEN))
 
 
 def test_transform_and_score(fitted, frame, rows):
@@ -130,7 +130,7 @@ def test_a_pipeline_saves_and_loads(frame, rows, tmp_path):
 
 def test_a_tree_merges_in_order(frame, monkeypatch):
     monkeypatch.setattr(_source, "FAN_IN", 3)
-    source = _source.Source(frame, _rows.Reader("shop", "day", ["wind.speed"], []))
+    source = _source.Source(frame, _rows.Reader("shop", "day", ["wind.speed"], []), None)
     assert source.reduce(lambda partition, _: [partition], list.__add__) == [0, 1, 2, 3]
     source.close()
 
@@ -264,3 +264,17 @@ def test_losing_an_executor_changes_nothing(spark, frame, fitted, monkeypatch):
     monkeypatch.setattr(_source.Source, "expect", expect_and_kill)
     assert HMM(init=START, **KEYS, **TEN).fit(frame).to_json() == fitted.to_json()
     assert len(passes) > 5
+
+
+def test_text_dates_order_the_rows_and_absent_days_are_steps(spark):
+    days = pd.date_range("2023-12-20", periods=60).delete([20, 21, 22, 40])
+    x = np.random.default_rng(1).normal(4 * (np.arange(len(days)) // 8 % 2))
+    local = pd.DataFrame({"shop": "a", "day": days.strftime("%m/%d/%Y"), "x": x})
+    frame = spark.createDataFrame(local.sample(frac=1, random_state=1))
+    got = HMM(states=2, columns=["x"], every="1d", smoothedCol="p", **KEYS).fit(frame)
+    want = trellis_hmm.fit(local, 2, columns=["x"], sequence="shop", time="day", every="1d")
+    assert_allclose(got.model.summary["maximum"], want.summary["maximum"], rtol=1e-8)
+    assert got.model.to_dict()["timing"] == want.to_dict()["timing"] == {"every": "1d", "step_seconds": 86400}
+    result = HMMModel(want, smoothedCol="p").transform(frame).toPandas()  # the model has the columns and the span
+    assert list(result["day"]) == list(local["day"])
+    assert_allclose(np.stack(result["p"]), want.smooth(local), atol=1e-12)

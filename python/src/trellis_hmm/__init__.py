@@ -8,7 +8,7 @@ from . import base, hmm
 from ._bridge import set_threads
 from ._job import Progress
 from .classifying import classify
-from .errors import DataError, FitWarning, ImpossibleError, ModelError, OptionError, TrellisError
+from .errors import DataError, DataWarning, FitWarning, ImpossibleError, ModelError, OptionError, TrellisError
 from .fitting import fit
 from .hmm import from_hmmlearn
 from .model import Model
@@ -18,6 +18,7 @@ from .stream import Stream
 
 __all__ = [
     "DataError",
+    "DataWarning",
     "FitWarning",
     "ImpossibleError",
     "Lesson",

@@ -45,7 +45,7 @@ def _objects(values: Any) -> Array:
     return np.array(values.to_list() if hasattr(values, "to_list") else values, object)
 
 
-def _has_zone(column: Any) -> bool:
+def has_zone(column: Any) -> bool:
     """Whether a Polars or pyarrow column holds instants, which numpy gets in UTC and without their zone."""
     arrow_type = getattr(column, "type", None)
     arrow_type = getattr(arrow_type, "value_type", arrow_type)
@@ -57,7 +57,7 @@ def take(column: Any, rows: Array) -> Any:
     library = type(column).__module__.partition(".")[0]
     if library == "polars":
         return column.gather(rows)
-    if _has_zone(column):
+    if has_zone(column):
         return _objects(column.take(rows))
     values = as_exact(column.take(rows)) if library in ("pandas", "pyarrow") else as_exact(column)[rows]
     if values.dtype != object or set(map(type, values)) not in ({str}, {int}):
@@ -151,7 +151,7 @@ def recode(texts: Sequence[str], index: Array) -> tuple[list[str], Array]:
 def coded(column: object, what: str) -> tuple[list[str], Array]:
     """A column's alphabet, and its int32 codes."""
     found, index = distinct(one_list(as_exact(column), what), what)
-    return recode(spellings(found, _has_zone(column)), index)
+    return recode(spellings(found, has_zone(column)), index)
 
 
 def one_list(values: Array, what: str) -> Array:

@@ -1,14 +1,15 @@
 """Arrays and frames, as batches for the engine."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _columns
-from ._bridge import Array, packed
-from .errors import DataError
+from . import _columns, _time
+from ._bridge import Array, Handle, packed
+from .errors import DataError, DataWarning
 
 
 @dataclass
@@ -21,10 +22,16 @@ class Batch:
     lengths: Array | None = None
     #: Columns, alphabets and sequence names. Without columns, they are the model's own.
     layout: dict[str, Any] = field(default_factory=dict)
-    #: The row that each step came from, if the sequences were interleaved.
+    #: The row that each step came from, or -1 for an absent one, if the rows have moved.
     order: Array | None = None
     #: Each sequence's value in the sequence column, as `_columns.take` gives them.
     keys: Any = None
+    #: The data's rows, if time has added steps or left rows out.
+    rows: int | None = None
+    #: For rows with a time: the engine's arrangement, what a model records of it, and any doubts.
+    arranged: Handle | None = None
+    timing: dict[str, Any] | None = None
+    warnings: Sequence[str] = ()
 
     @property
     def arrays(self) -> tuple[Array | None, ...]:
@@ -41,9 +48,19 @@ class Batch:
     def in_row_order(self, results: Array) -> Array:
         if self.order is None:
             return results
+        if self.rows is not None and (self.rows != self.steps or self.order.min(initial=0) < 0):
+            present = np.flatnonzero(self.order >= 0)
+            return np.asarray(results[present[np.argsort(self.order[present], kind="stable")]])
         rows = np.empty_like(results)
         rows[self.order] = results
         return rows
+
+    def answered(self, data: Any) -> Any:
+        """The data, less the rows of a pandas frame that a checkpoint covers."""
+        if self.order is None or self.rows is None or not hasattr(data, "iloc"):
+            return data
+        present = self.order[self.order >= 0]
+        return data if len(present) == self.rows else data.iloc[np.sort(present)]
 
 
 def checked_lengths(lengths: object) -> Array | None:
@@ -151,8 +168,10 @@ class Field(NamedTuple):
 class Schema:
     """The columns that a model reads, and the one that told its sequences apart."""
 
-    def __init__(self, fields: Sequence[Field], sequence: str, in_place: bool = True) -> None:
-        self.fields, self.sequence = fields, sequence
+    def __init__(self, fields: Sequence[Field], sequence: str, in_place: bool = True, model: Handle | None = None) -> None:
+        self.fields, self.sequence, self.model = fields, sequence, model
+        #: The model's time column, and the span between its rows, or "".
+        self.time, self.every = "", ""
         self.numbers = list(dict.fromkeys(f.name for f in fields if f.symbols is None))
         self.alphabets = {f.name: f.symbols for f in fields if f.symbols is not None}
         self.columns = [*self.numbers, *self.alphabets]
@@ -164,19 +183,59 @@ class Schema:
 
     @classmethod
     def joint(cls, schemas: Sequence["Schema"]) -> "Schema":
-        return cls([f for schema in schemas for f in schema.fields], schemas[0].sequence, in_place=False)
+        fitted = next((schema for schema in schemas if schema.sequence), schemas[0])
+        return cls([f for schema in schemas for f in schema.fields], fitted.sequence, in_place=False, model=fitted.model)
 
-    def sequence_in(self, columns: Mapping[str, Any], sequence: str | None, lengths: object) -> str | None:
-        """The column that was asked for, or else the model's own where the data have it."""
-        return self.sequence if self.sequence and self.sequence in columns and sequence is None and lengths is None else sequence
+    def sequence_in(
+        self, columns: Mapping[str, Any], sequence: str | None, lengths: object, named: Iterable[object]
+    ) -> str | None:
+        """The column that was asked for, or else the model's own. `named` has the columns that other arguments name."""
+        if not self.sequence or sequence is not None or lengths is not None:
+            return sequence
+        if self.sequence in columns:
+            return self.sequence
+        spared = [*self.columns, *named]
+        _time.check_suspects(self.sequence, {name: column for name, column in columns.items() if name not in spared})
+        return None
 
-    def read(self, data: object, sequence: str | None, lengths: object, text: str | None = None) -> Batch:
-        """`text` names one more column to read, as symbols."""
-        if type(data) is np.ndarray and sequence is None and text is None and (batch := self._in_place(data)):
+    def read(
+        self,
+        data: object,
+        sequence: str | None,
+        lengths: object,
+        when: _time.When,
+        text: str | None = None,
+        stream: Handle | None = None,
+        option: str = "time",
+    ) -> Batch:
+        """`text` names one more column to read, as symbols. The rest is as for `_time.arrange`."""
+        plain = type(data) is np.ndarray and sequence is None and text is None and not when
+        batch = self._in_place(data) if plain and isinstance(data, np.ndarray) else None
+        if batch:
             batch.lengths = checked_lengths(lengths)
             return batch
         columns, symbols = columns_of(data, self.columns), [*dict.fromkeys([*self.alphabets, *filter(None, [text])])]
-        return gather(columns, self.numbers, symbols, self.sequence_in(columns, sequence, lengths), lengths)
+        sequence = self.sequence_in(columns, sequence, lengths, [text, when.get("time"), self.time])
+        batch = gather(columns, self.numbers, symbols, sequence, lengths)
+        self.arrange(batch, _time.with_index(data, columns), sequence, when, stream, option)
+        return batch
+
+    def arrange(
+        self,
+        batch: Batch,
+        columns: Mapping[str, Any],
+        sequence: str | None,
+        when: _time.When,
+        stream: Handle | None = None,
+        option: str = "time",
+    ) -> None:
+        """Puts a batch of these columns into the order of time."""
+        used = {sequence, *(f.name for f in self.fields if not f.given)}
+        unused = [name for name in columns if name not in used]
+        if unused or when or self.time:
+            _time.arrange(batch, columns, unused, when, stream or self.model, option)
+        for warning in batch.warnings:
+            warnings.warn(warning, DataWarning, stacklevel=4)
 
     def _in_place(self, data: Array) -> Batch | None:
         values = matrix(data)

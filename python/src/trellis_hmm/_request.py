@@ -20,6 +20,8 @@ class Request:
     options: dict[str, Any]
     numbers: list[str]
     symbols: list[str]
+    #: Those of them that are not covariates.
+    explained: set[str]
 
 
 def _blocks(columns: Columns, available: Collection[str]) -> Iterator[dict[str, Any]]:
@@ -65,6 +67,7 @@ def request(
     columns: Columns,
     init: Schema | None,
     options: Mapping[str, Any],
+    time: str | None,
 ) -> Request:
     """`options` holds fields of FitOptions, `regress`, and the options of families, which go to the blocks that take them."""
     known, fit = call(b"families"), _fit_options(states, options)
@@ -83,16 +86,22 @@ def request(
     for role, as_symbols in (("labels", True), ("weights", False)):
         if role in fit:
             take(fit[role], as_symbols)
+    roles = [fit.get("sequence") or "", *(time or "").split(",")]
     if columns is None and init is None:
-        columns = [name for name in available if name != fit.get("sequence") and name not in symbolic]
+        columns = [name for name in available if name not in roles and name not in symbolic]
         if len(columns) != 1:
             raise OptionError(f"the data have the columns {columns[:12]}; say which to model with columns=")
     fit["shared"] = {name: fit.pop(name) for name in known["options"] if name in fit and name != "covariates"}
     fit["shared"]["covariates"] = regress
     blocks = list(_blocks(columns, available))
     for block in blocks:
+        if not set(block["columns"]) <= set(available):
+            wanted = {"names": block["columns"], "columns": list(available), "taken": [*roles, *symbolic]}
+            block["columns"] = call(b"expand_names", args=wanted)
         for name in block["columns"]:
             take(name, known["symbolic"].get(block.get("family")))
         block["covariates"] = take_covariates(block.get("covariates"))
     numbers, symbols = ([name for name in symbolic if symbolic[name] == kind] for kind in (False, True))
-    return Request(fit | {"blocks": blocks or None}, numbers, symbols)
+    given = {*fit["covariates"], *regress, *(name for block in blocks for name in block["covariates"])}
+    given |= {f.name for f in init.fields if f.given} if init else set()
+    return Request(fit | {"blocks": blocks or None}, numbers, symbols, symbolic.keys() - given)

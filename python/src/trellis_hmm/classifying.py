@@ -20,6 +20,7 @@ def classify(
     priors: Mapping[str, float] | None = None,
     sequence: str | None = None,
     lengths: object = None,
+    **when: Any,
 ) -> Any:
     """A table of each sequence's most probable `class` among the named models, and p_<class>.
 
@@ -29,7 +30,7 @@ def classify(
         raise OptionError("give at least one model, and a prior for each of them or for none")
     names, batch = (
         list(map(str, models)),
-        Schema.joint([model._schema for model in models.values()]).read(data, sequence, lengths),
+        Schema.joint([model._schema for model in models.values()]).read(data, sequence, lengths, when),
     )
     classes = [
         {"name": str(name), "handle": m._handle.number, "prior": priors[name] if priors else 0} for name, m in models.items()

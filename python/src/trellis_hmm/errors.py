@@ -26,3 +26,7 @@ class OptionError(TrellisError):
 
 class FitWarning(UserWarning):
     """A fit that deserves a second look, such as one with a collapsed state."""
+
+
+class DataWarning(UserWarning):
+    """Data with something that the model cannot see, such as a long hole in their times."""

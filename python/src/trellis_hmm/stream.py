@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _frames, _queries
+from . import _frames, _queries, _time
 from ._bridge import Floats, Handle, count, raw
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ class Stream:
     """Follows sequences as their rows arrive. It keeps a belief for each, and none of their rows.
 
     A sequence goes on wherever its name comes again. Rows without a sequence column belong to the sequence "1".
+    Restored from a checkpoint, it leaves out the rows whose times that covers.
     After an error the stream is as it was. It pickles.
     """
 
@@ -32,34 +33,44 @@ class Stream:
         """The beliefs as text, which `Model.stream` and the command's --checkpoint go on from."""
         return str(self._handle(b"checkpoint"))
 
-    def _monitor(self, data: object, sequence: str | None, lengths: object) -> tuple[Floats, Floats]:
-        batch = self.model._schema.read(data, sequence, lengths)
-        probs, surprises = np.empty((batch.steps, len(self.model.states))), np.empty(batch.steps)
-        _queries.ask(self._handle, b"push", batch, probs, surprises)
+    def _take(
+        self, verb: bytes, data: object, sequence: str | None, lengths: object, when: _time.When, *shapes: tuple[int, ...]
+    ) -> tuple[Any, list[Floats]]:
+        """Takes rows in. It gives the data that were new, and for each shape an array with one such for each of their rows."""
+        batch = self.model._schema.read(data, sequence, lengths, when, stream=self._handle)
+        results = [np.empty((batch.steps, *shape)) for shape in shapes]
+        if batch.steps or not batch.arranged:
+            _queries.ask(self._handle, verb, batch, *results)
+        if batch.arranged:
+            _queries.ask(self._handle, b"note_times", batch, arranged=batch.arranged.number)
         self._like = data
-        return batch.in_row_order(probs), batch.in_row_order(surprises)
+        return batch.answered(data), [batch.in_row_order(result) for result in results]
 
-    def filter(self, data: object, *, sequence: str | None = None, lengths: object = None) -> Any:
+    def _monitor(self, data: object, sequence: str | None, lengths: object, when: _time.When) -> tuple[Any, list[Floats]]:
+        return self._take(b"push", data, sequence, lengths, when, (len(self.model.states),), ())
+
+    def filter(self, data: object, *, sequence: str | None = None, lengths: object = None, **when: Any) -> Any:
         """Takes rows in, and gives P(state | its sequence so far) for each."""
-        return _frames.probabilities(data, self.model.states, self._monitor(data, sequence, lengths)[0])
+        new, (probs, _) = self._monitor(data, sequence, lengths, when)
+        return _frames.probabilities(new, self.model.states, probs)
 
-    def monitor(self, data: object, *, sequence: str | None = None, lengths: object = None) -> Any:
+    def monitor(self, data: object, *, sequence: str | None = None, lengths: object = None, **when: Any) -> Any:
         """`filter` as a table, with each row's `surprise`: minus its log-density given the rows before it."""
-        probs, surprises = self._monitor(data, sequence, lengths)
-        return _frames.table(data, _frames.probability_columns(self.model.states, probs) | {"surprise": surprises}, by_row=True)
+        new, (probs, surprises) = self._monitor(data, sequence, lengths, when)
+        return _frames.table(new, _frames.probability_columns(self.model.states, probs) | {"surprise": surprises}, by_row=True)
 
-    def residuals(self, data: object, *, sequence: str | None = None, lengths: object = None) -> Any:
+    def residuals(self, data: object, *, sequence: str | None = None, lengths: object = None, **when: Any) -> Any:
         """Takes rows in, and gives a table of residual_<column>. Under a true model they are independent and standard normal."""
-        batch, names = self.model._schema.read(data, sequence, lengths), self.model._residuals
-        residuals = np.empty((batch.steps, len(names)))
-        _queries.ask(self._handle, b"residuals", batch, residuals)
-        columns = {f"residual_{name}": column for name, column in zip(names, batch.in_row_order(residuals).T, strict=True)}
-        return _frames.table(data, columns, by_row=True)
+        names = self.model._residuals
+        new, (residuals,) = self._take(b"residuals", data, sequence, lengths, when, (len(names),))
+        return _frames.table(
+            new, {f"residual_{name}": column for name, column in zip(names, residuals.T, strict=True)}, by_row=True
+        )
 
     def observe(self, /, **row: object) -> dict[str, float]:
-        """Takes in one row, given by column, and gives each state's probability."""
-        probs, _ = self._monitor({name: [value] for name, value in row.items()}, None, None)
-        return dict(zip(self.model.states, probs[0].tolist(), strict=True))
+        """Takes in one row, given by column, and gives each state's probability, or nothing if a checkpoint covers the row."""
+        _, (probs, _) = self._monitor({name: [value] for name, value in row.items()}, None, None, {})
+        return dict(zip(self.model.states, probs[0].tolist(), strict=True)) if len(probs) else {}
 
     def scores(self) -> dict[str, float]:
         """Each sequence's log-likelihood so far."""
@@ -77,4 +88,8 @@ class Stream:
         values = np.empty((len(names) * steps, len(columns)))
         self._handle(b"forecast", {"names": names, "steps": steps, "levels": levels}, [values])
         keys = {"sequence": np.repeat(names, steps), "ahead": np.tile(np.arange(1, steps + 1), len(names))}
-        return _frames.table(self._like, keys | dict(zip(columns, values.T, strict=True)))
+        table: dict[str, Any] = keys | dict(zip(columns, values.T, strict=True))
+        times = self._handle(b"forecast_times", {"names": names, "steps": steps})
+        if times:
+            table.setdefault(times[0], _time.typed(times[1]))
+        return _frames.table(self._like, table)

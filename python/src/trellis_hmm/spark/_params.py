@@ -15,6 +15,8 @@ def param(name: str, doc: str, convert: Any = TypeConverters.toString) -> Param[
 class Shared(Params, DefaultParamsReadable[Any], DefaultParamsWritable):
     sequenceCol = param("sequenceCol", "rows that share this column's value are one sequence")
     orderCol = param("orderCol", "orders the rows of a sequence")
+    every = param("every", "if set, rows are this span apart in orderCol, as 1h or 5, and an absent row is a missing step", str)
+    dates = param("dates", "dmy or mdy: whether the day or the month comes first, where text in orderCol does not show it")
     stateCol = param("stateCol", "transform puts the name of the Viterbi state here")
     filteredCol = param("filteredCol", "if set, transform puts each state's probability given the rows so far here")
     smoothedCol = param("smoothedCol", "if set, transform puts each state's probability given the whole sequence here")

@@ -1,6 +1,6 @@
 """A DataFrame's rows, as batches of whole sequences."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,8 +13,8 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType
 
-from .. import _columns
-from .._bridge import Array, packed, set_threads
+from .. import _columns, _time
+from .._bridge import Array, Handle, packed, set_threads
 from .._data import Batch, no_column, side_by_side
 from ..errors import DataError
 from ._order import text_ranks
@@ -78,6 +78,10 @@ class Reader:
     order: str
     numbers: Sequence[str]
     symbols: Sequence[str]
+    every: str | None = None
+    dates: str | None = None
+    #: For a fit, its options. It also wants to know how the rows lie in time.
+    fit: Mapping[str, Any] | None = None
 
     def arrange(self, frame: DataFrame, keep_all: bool = False) -> DataFrame:
         """The one shuffle and sort."""
@@ -143,7 +147,7 @@ class Reader:
 
     def _by_value(self, table: pa.Table, begins: Array) -> tuple[pa.Table, Array]:
         """Sorts each sequence again, since Spark puts the text "10" before "2". It also gives the order's `_changes`."""
-        ranks = text_ranks(table[self.order])
+        ranks = text_ranks(table[self.order], self.order, self.dates)
         rows = np.lexsort((ranks, np.cumsum(np.r_[False, begins])))
         table, ranks = table.take(rows), ranks[rows]
         order, by_letters = table[self.order], ranks == 0
@@ -153,7 +157,7 @@ class Reader:
             raise self._disorder(self._keys(table)[row], f'the text "{order[row]}" beside the value {order[row + 1]}')
         return table, np.where(by_letters[1:], _changes(order), ranks[1:] != ranks[:-1])
 
-    def read(self, table: pa.Table) -> Block:
+    def read(self, table: pa.Table, model: Handle | None = None) -> Block:
         """Packs a table of whole sequences."""
         keys = self._keys(table)
         begins = _changes(keys)
@@ -166,7 +170,18 @@ class Reader:
             packed(np.diff(firsts, append=table.num_rows), np.intp),
             {"numbers": list(self.numbers), "symbols": list(self.symbols), "alphabets": [alphabet for alphabet, _ in coded]},
         )
+        self._add_absent_steps(batch, table[self.order], model)
         return Block(batch, keys.take(firsts).combine_chunks())
+
+    def _add_absent_steps(self, batch: Batch, order: pa.ChunkedArray, model: Handle | None) -> None:
+        if not self.every and self.fit is None:
+            return
+        when = {"time": self.order, "every": self.every or "", "dates": self.dates}
+        is_time = pa.types.is_temporal(order.type) or pa.types.is_integer(order.type) or pa.types.is_floating(order.type)
+        _time.arrange(
+            batch, {self.order: order}, [], when, model, "orderCol", fit=self.fit, onlydates=not (is_time or self.every)
+        )
+        batch.arranged = None  # a handle cannot leave its process
 
     def _disorder(self, key: pa.Scalar, fault: str) -> DataError:
         name = _columns.spell(key.as_py())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -51,11 +52,14 @@ class Census:
     alphabets: dict[str, set[str]] = field(default_factory=dict)
     #: For each column and sign, the highest value and where it is: -(partition, row). A symbol is -1 if missing, or else 0.
     extremes: dict[tuple[int, int], tuple[float, int, int]] = field(default_factory=dict)
+    #: How the rows of the first block lie in time, and the first doubts about that.
+    timing: dict[str, Any] | None = None
+    warnings: Sequence[str] = ()
 
     @classmethod
     def of(cls, batch: Batch, partition: int, first_row: int) -> "Census":
         alphabets = dict(zip(batch.layout["symbols"], map(set, batch.layout["alphabets"]), strict=True))
-        census = cls({partition: batch.steps}, batch.sequences, alphabets)
+        census = cls({partition: batch.steps}, batch.sequences, alphabets, timing=batch.timing, warnings=batch.warnings)
         for i, values in enumerate(_each(batch.numbers) + [np.minimum(codes, 0) for codes in _each(batch.codes)]):
             for sign in () if np.isnan(values).all() else (-1, 1):
                 row = int(np.nanargmax(sign * values))
@@ -64,6 +68,7 @@ class Census:
 
     def merge(self, other: "Census") -> "Census":
         self.sequences += other.sequences
+        self.timing, self.warnings = self.timing or other.timing, self.warnings or other.warnings
         for partition, steps in other.steps.items():
             self.steps[partition] = self.steps.get(partition, 0) + steps
         for key, extreme in other.extremes.items():

@@ -14,6 +14,7 @@ from pyspark.sql import DataFrame
 from .. import _queries
 from .._bridge import Array, Handle, call, packed, raw
 from ..errors import DataError, TrellisError
+from ..model import Model
 from . import _sample
 from ._rows import Block, Reader, use_own_cores
 
@@ -23,22 +24,24 @@ T = TypeVar("T")
 FAN_IN = 32
 
 
-def _pack(reader: Reader, tables: Iterable[pa.Table]) -> Iterator[pa.RecordBatch]:
+def _pack(reader: Reader, init: Model | None, tables: Iterable[pa.Table]) -> Iterator[pa.RecordBatch]:
     def row(value: object) -> pa.RecordBatch:
         return pa.RecordBatch.from_pydict({"block": [pickle.dumps(value)]})
 
     try:
-        for block in map(reader.read, tables):
+        for table in tables:
+            block = reader.read(table, init._handle if init else None)
             if (batch := block.batch).codes is not None:  # every iteration moves these bytes from the JVM to Python
                 batch.codes = batch.codes.astype(np.min_scalar_type(-1 - max(map(len, batch.layout["alphabets"]))))
+            batch.order = None  # a fit gives no result for each row
             yield row(block)
-    except DataError as error:
+    except TrellisError as error:
         yield row(error)
 
 
 def _unpack(stored: bytes) -> Block:
-    block: Block | DataError = pickle.loads(stored)
-    if isinstance(block, DataError):
+    block: Block | TrellisError = pickle.loads(stored)
+    if isinstance(block, TrellisError):
         raise block
     if block.batch.codes is not None:
         block.batch.codes = packed(block.batch.codes, np.int32)
@@ -62,9 +65,9 @@ def _merged(merge: Callable[[Any, Any], Any], results: Iterable[tuple[int, Any]]
 class Source:
     """Shuffles, sorts and packs a frame once. Close it to free the cache."""
 
-    def __init__(self, frame: DataFrame, reader: Reader) -> None:
+    def __init__(self, frame: DataFrame, reader: Reader, init: Model | None) -> None:
         self._columns = len(reader.numbers) + len(reader.symbols)
-        blocks = reader.map(reader.arrange(frame), functools.partial(_pack, reader), "block binary")
+        blocks = reader.map(reader.arrange(frame), functools.partial(_pack, reader, init), "block binary")
         self.blocks: RDD[bytes] = blocks.rdd.map(lambda row: bytes(row[0])).persist(StorageLevel.MEMORY_AND_DISK)
 
     def close(self) -> None:

@@ -68,18 +68,22 @@ class HMM(Estimator[HMMModel], Shared):
         numeric = {f.name: isinstance(f.dataType, NumericType) for f in dataset.schema}
         columns = self._optional("columns")
         asked = request(
-            [name for name in numeric if name != order or columns],
+            list(numeric),
             numeric.__getitem__,
             self._optional("states"),
             columns,
             init._schema if init else None,
             self.getOrDefault("options") | {"sequence": sequence, "max_states": self._optional("maxStates")},
+            order,
         )
-        with closing(Source(dataset, Reader(sequence, order, asked.numbers, asked.symbols))) as source:
+        every = self._optional("every") or (init._schema.every if init else None)
+        reader = Reader(sequence, order, asked.numbers, asked.symbols, every, self._optional("dates"), asked.options)
+        with closing(Source(dataset, reader, init)) as source:
             sample, census = source.survey()
             args = {"options": asked.options, "steps": sum(census.steps.values()), "sequences": census.sequences}
             with sample.naming():
                 number = call(b"fit_remote", init._handle.number if init else 0, sample.batch.layout | args, sample.batch.arrays)
                 model = Model._of(_job.finish(Handle(number, holds=sample), expect=source.expect))
+        model = model._timed(census.timing, census.warnings)
         _job.warn(model.summary, stacklevel=3)
         return self._copyValues(HMMModel(model))

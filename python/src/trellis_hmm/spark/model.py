@@ -20,11 +20,12 @@ Answer = Callable[[Model, pa.Table, Block], list[Any]]
 
 
 def _states(model: Model, batch: Batch) -> pa.Array:
-    return pa.array(model.states).take(_queries.path(model._handle, b"decode", batch)[1])
+    return pa.array(model.states).take(batch.in_row_order(_queries.path(model._handle, b"decode", batch)[1]))
 
 
 def _probabilities(model: Model, verb: bytes, batch: Batch) -> pa.Array:
     _, probs = _queries.posteriors(model._handle, verb, batch, len(model.states))
+    probs = batch.in_row_order(probs)
     return pa.ListArray.from_arrays(np.arange(0, probs.size + 1, len(model.states)), probs.ravel())
 
 
@@ -48,11 +49,12 @@ class HMMModel(ml.Model, Shared):
     modelFile = param("modelFile", "the text of the model file")
 
     def __init__(self, model: Model | None = None, **columns: str) -> None:
-        """`columns` sets sequenceCol, orderCol, stateCol, filteredCol or smoothedCol."""
+        """`columns` sets sequenceCol, orderCol, every, dates, stateCol, filteredCol or smoothedCol."""
         super().__init__()
         if model is not None:
             self._set(modelFile=model.to_json())
-            self._setDefault(**({"sequenceCol": model._schema.sequence} if model._schema.sequence else {}))
+            recorded = {"sequenceCol": model._schema.sequence, "orderCol": model._schema.time, "every": model._schema.every}
+            self._setDefault(**{name: value for name, value in recorded.items() if value})
         self.setParams(**columns)
 
     def setParams(self, **columns: str) -> "HMMModel":
@@ -75,7 +77,9 @@ class HMMModel(ml.Model, Shared):
 
     def _ask(self, dataset: DataFrame, answer: Answer, added: list[StructField], keep_all: bool) -> DataFrame:
         model = self.model
-        reader = Reader(*self._keys(), model._schema.numbers, list(model._schema.alphabets))
+        reader = Reader(
+            *self._keys(), model._schema.numbers, list(model._schema.alphabets), self._optional("every"), self._optional("dates")
+        )
         rows = reader.arrange(dataset, keep_all)
         kept = dataset.schema.fields if keep_all else [dataset.schema[reader.sequence]]
         _check_names(dataset, kept, added)
@@ -85,7 +89,7 @@ class HMMModel(ml.Model, Shared):
         def run(tables: Iterable[pa.Table]) -> Iterator[pa.RecordBatch]:
             use_own_cores()
             for table in tables:
-                block = reader.read(table)
+                block = reader.read(table, model._handle)
                 with block.naming():
                     yield from pa.table(answer(model, table, block), names).to_batches(10_000)
 

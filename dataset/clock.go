@@ -1,0 +1,245 @@
+package dataset
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/trellis-hmm/trellis/series"
+	"github.com/trellis-hmm/trellis/timeline"
+)
+
+// A clock is the stage of a pass that puts the rows in the order of time. A file's rows wait in a backlog
+// until its last has shown that order. Those of a pipe go on at once.
+type clock struct {
+	*pass
+	choice   *timeline.Choice
+	places   []int // of the candidates among the watched columns
+	picked   bool
+	timeline *timeline.Timeline // nil if the rows have no time
+	backlog  *Backlog
+	times    []timeline.Time
+	current  *Chunk // whose times are being read
+	next     int    // the file's row that goes on next, if they go in its order
+	steps    *steps // set once the rows cannot go on as they are
+}
+
+func (p *pass) newClock() (*clock, error) {
+	request := p.Time
+	if p.Positions != nil || p.genome != nil { // a position orders these
+		if request.Column != nil && *request.Column != "" {
+			return nil, OptionError("rows with positions in a genome follow those, so they take no time column")
+		}
+		request.Column, request.Recorded = new(""), series.Timing{}
+	}
+	choice, err := request.Choose(p.Has, p.unusedColumns(true))
+	if err != nil {
+		return nil, err
+	}
+	c := &clock{pass: p, choice: choice, backlog: NewBacklog()}
+	for _, name := range choice.Candidates {
+		if choice.Named() {
+			column, err := p.Index(name)
+			if err != nil {
+				return nil, err
+			}
+			name = p.columns()[column]
+		}
+		c.places = append(c.places, p.watch(name))
+	}
+	return c, nil
+}
+
+// isNamed reports whether the user or the model has named a column as the time.
+func (c *clock) isNamed(same func(string) bool) bool {
+	return c.choice.Named() && slices.ContainsFunc(c.choice.Candidates, same)
+}
+
+func (c *clock) candidates(chunk *Chunk) []timeline.Column {
+	columns := make([]timeline.Column, len(c.places))
+	for i, place := range c.places {
+		columns[i] = chunk.column(c.watched, place)
+	}
+	return columns
+}
+
+// pick settles on the time column, by the first chunk.
+func (c *clock) pick(chunk *Chunk) error {
+	c.picked = true
+	candidates := c.candidates(chunk)
+	o, found, err := c.choice.Pick(candidates)
+	if err != nil {
+		return err
+	}
+	if c.choice.Warning != "" {
+		c.options.warn(c.choice.Warning)
+	}
+	for i, place := range c.places {
+		c.watched[place].done.Store(!c.choice.Uses(i))
+	}
+	if found {
+		o.Live, o.Coverage, o.Number = c.live, c.Coverage, c.number
+		if c.BadRow != nil {
+			o.BadRow = c.dropRow
+		}
+		c.timeline, err = timeline.New(c.choice.Column(candidates), o)
+		c.Reader.timeline = c.timeline
+	}
+	timed := c.Timeline() != nil
+	if timed && c.Coverage != nil && !c.Coverage.IsEmpty() {
+		c.Skip = 0
+	}
+	if c.Skip > 0 || timed && (o.Every != "" || c.Coverage != nil) {
+		c.steps = c.newSteps()
+	}
+	return err
+}
+
+func (c *clock) number(text string) (float64, bool) {
+	x, reason := notation{decimalMarks[c.options.Decimal], c.options.Decimal != ""}.parse(text)
+	return x, reason == "" && !math.IsNaN(x)
+}
+
+// dropRow makes a row of the current chunk a missing step.
+func (c *clock) dropRow(fault *timeline.RowError) {
+	c.BadRow(c.placed(fault))
+	c.current.Batch.Erase(fault.Row - (c.rows - c.current.Batch.Steps()))
+}
+
+// placed gives a fault in the times its file and its line.
+func (c *clock) placed(err error) error {
+	fault, ok := errors.AsType[*timeline.RowError](err)
+	if !ok {
+		return err
+	}
+	from, line := c.sourceOf(fault.Row), lineOf(c.lines, fault.Row)
+	if line == 0 {
+		return from.named(fault)
+	}
+	return from.named(&LineError{Line: line, Column: fault.Column, Reason: fault.Reason})
+}
+
+// take is given each chunk of the files.
+func (c *clock) take(chunk *Chunk) error {
+	if !c.picked {
+		if err := c.pick(chunk); err != nil {
+			return err
+		}
+	}
+	if c.timeline == nil {
+		return c.forward(chunk)
+	}
+	var fault error
+	c.current = chunk
+	c.times, fault = c.timeline.Read(c.times[:0], c.choice.Column(c.candidates(chunk)), chunk.Batch)
+	if len(c.times) == 0 {
+		return fault
+	}
+	if fault != nil {
+		chunk.cut(len(c.times))
+	}
+	chunk.Times, chunk.cells = c.times, nil
+	switch {
+	case c.timeline.Cleared():
+		c.stopWatching()
+		if err := c.forwardBacklog(); err != nil {
+			return err
+		}
+		return c.forward(chunk)
+	case c.live:
+		return cmp.Or(c.forward(chunk), fault)
+	}
+	return cmp.Or(c.backlog.Push(chunk), fault)
+}
+
+func (c *clock) stopWatching() {
+	c.timeline = nil
+	for _, place := range c.places {
+		c.watched[place].done.Store(true)
+	}
+}
+
+// finish hands over the rows that wait. fault is what ended the reading, if anything did. The rows before
+// it are handed over only if they have been in order.
+func (c *clock) finish(fault error) (err error) {
+	defer func() { err = cmp.Or(c.placed(err), c.backlog.Close()) }()
+	if errors.Is(fault, errEnough) || c.ctx.Err() != nil {
+		return fault
+	}
+	if fault != nil {
+		if c.timeline != nil && !c.timeline.InOrder() {
+			return fault
+		}
+		return cmp.Or(c.forwardBacklog(), fault)
+	}
+	sort := false
+	if c.timeline != nil {
+		sort, err = c.timeline.Verdict()
+	}
+	switch {
+	case err != nil:
+		return err
+	case sort:
+		err = c.forwardSorted()
+	default:
+		err = c.forwardBacklog()
+	}
+	if err == nil && c.steps != nil {
+		return c.steps.checkSkipped()
+	}
+	return err
+}
+
+// eachWaiting visits the backlog's chunks.
+func (c *clock) eachWaiting(visit func(*Chunk) error) error {
+	var room []timeline.Time
+	for c.backlog.Len() > 0 {
+		chunk, err := c.backlog.Pop(room[:0])
+		if err := cmp.Or(err, c.ctx.Err()); err != nil {
+			return err
+		}
+		room = chunk.Times
+		if err := visit(chunk); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *clock) forwardBacklog() error { return c.eachWaiting(c.forward) }
+
+// forward hands over a chunk whose rows are in order.
+func (c *clock) forward(chunk *Chunk) error {
+	first := c.next
+	c.next += chunk.Batch.Steps()
+	timed := c.timeline != nil && c.timeline.Orders()
+	if !timed {
+		chunk.Times = nil
+	}
+	for row, t := range chunk.Times {
+		chunk.Times[row] = c.timeline.Settled(t)
+	}
+	if c.steps != nil {
+		return c.steps.addChunk(chunk, first)
+	}
+	row := 0
+	for run := 0; timed && run < len(chunk.Batch.Names); run++ {
+		id := c.timeline.ID(chunk.Batch.Names[run])
+		for end := row + chunk.Batch.Lengths[run]; row < end; row++ {
+			if _, err := c.timeline.Walk(id, chunk.Times[row], first+row); err != nil {
+				return err
+			}
+		}
+	}
+	chunk.Times = nil
+	return c.deliver(chunk)
+}
+
+// Timeline is that of the rows so far, or nil if they have no time.
+func (r *Reader) Timeline() *timeline.Timeline {
+	if r.timeline == nil || !r.timeline.Orders() {
+		return nil
+	}
+	return r.timeline
+}

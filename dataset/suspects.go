@@ -1,0 +1,67 @@
+package dataset
+
+import (
+	"slices"
+
+	"github.com/trellis-hmm/trellis/internal/grouping"
+	"github.com/trellis-hmm/trellis/timeline"
+)
+
+// suspects are the columns that may have taken the place of a model's sequence column, by their places
+// among the watched ones.
+type suspects map[int]*grouping.Suspect
+
+// watchSuspects looks at the unused columns, if the selection has no sequences though its model had.
+func (p *pass) watchSuspects() {
+	if p.LostSequence == "" || p.Sequence != "" || p.labelled() || p.apart {
+		return
+	}
+	p.suspects = suspects{}
+	for _, name := range p.unusedColumns(false) {
+		same := func(other string) bool { return foldName(other) == foldName(name) }
+		if !slices.ContainsFunc(p.Named, same) && !p.clock.isNamed(same) {
+			p.suspects[p.watch(name)] = &grouping.Suspect{}
+		}
+	}
+}
+
+func (p *pass) checkSuspects(chunk *Chunk) error {
+	for place := range p.watched {
+		suspect := p.suspects[place]
+		if suspect == nil {
+			continue
+		}
+		column := chunk.column(p.watched, place)
+		if suspect.Add(column) {
+			return grouping.Doubt(p.LostSequence, column.Name, timeline.Flag)
+		}
+		if suspect.Cleared() {
+			p.watched[place].done.Store(true)
+			delete(p.suspects, place)
+		}
+	}
+	return nil
+}
+
+// watch adds a watched column, and gives its place.
+func (p *pass) watch(name string) int {
+	p.watched = append(p.watched, &watched{name: name})
+	return len(p.watched) - 1
+}
+
+// unusedColumns lists those that the selection does not take, or with covariates, does not model.
+func (p *pass) unusedColumns(covariates bool) (names []string) {
+	used := map[string]bool{}
+	for _, f := range slices.Concat(p.Schema.Numbers, p.Schema.Symbols) {
+		used[foldName(f.Name)] = !covariates || !f.Given
+	}
+	if p.Sequence != "" {
+		used[foldName(p.Sequence)] = true
+	}
+	for _, name := range p.columns() {
+		if !used[foldName(name)] {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,268 @@
+package timeline
+
+import (
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/itlightning/dateparse"
+)
+
+// A DayOrder says which of day and month comes first in a date such as 01/02/2024.
+type DayOrder string
+
+// The orders. The zero value is not known.
+const (
+	DayFirst   DayOrder = "dmy"
+	MonthFirst DayOrder = "mdy"
+
+	eitherFirst DayOrder = "either"
+)
+
+// A parser reads the cells of one column.
+type parser struct {
+	kind Kind
+	// number, if set, reads the numbers that strconv cannot.
+	number func(string) (float64, bool)
+	// The last ISO date, which rows of one day share.
+	date     [len(time.DateOnly)]byte
+	midnight int64
+}
+
+// parse gives no time for a cell of another kind. For a day and a month in numbers, it also gives the order that fits.
+func (p *parser) parse(text string) (Time, DayOrder) {
+	switch p.kind {
+	case Numbers:
+		return p.parseNumber(text), ""
+	case TimesOfDay:
+		return parseTimeOfDay(text), ""
+	}
+	t, plain := p.parseISO(text)
+	if plain {
+		return t, ""
+	}
+	return parseDate(strings.TrimSpace(text))
+}
+
+func (p *parser) parseNumber(text string) Time {
+	whole, err := strconv.ParseInt(text, 10, 64)
+	if err == nil {
+		return Number(whole, 0)
+	}
+	x, err := strconv.ParseFloat(text, 64)
+	read := err == nil
+	if !read && p.number != nil {
+		x, read = p.number(text)
+	}
+	if !read {
+		return Time{}
+	}
+	return Real(x)
+}
+
+// Real is [Number] for a float. It is no time if that is NaN, or beyond the range of an int64.
+func Real(x float64) Time {
+	if !(math.Abs(x) < math.MaxInt64) {
+		return Time{}
+	}
+	return Number(int64(math.Floor(x)), x-math.Floor(x))
+}
+
+// parseISO reads 2024-01-31 and 2024-01-31 09:30:00, which fill most tables, several times faster than the library.
+func (p *parser) parseISO(text string) (t Time, plain bool) {
+	const dateSize, stampSize = len(time.DateOnly), len(time.DateTime)
+	if len(text) < dateSize || text[4] != '-' || text[7] != '-' {
+		return t, false
+	}
+	if text[:dateSize] != string(p.date[:]) {
+		century, year, month, day := twoDigits(text, 0), twoDigits(text, 2), twoDigits(text, 5), twoDigits(text, 8)
+		date := time.Date(100*century+year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+		if min(century, year) < 0 || month < 1 || month > 12 || day < 1 || day > 28 && date.Day() != day {
+			return t, false
+		}
+		copy(p.date[:], text)
+		p.midnight = date.Unix()
+	}
+	t = Time{whole: p.midnight, details: details{form: local}}
+	if len(text) == dateSize {
+		return t, true
+	}
+	if len(text) < stampSize || text[10] != ' ' && text[10] != 'T' || text[13] != ':' || text[16] != ':' {
+		return t, false
+	}
+	hour, minute, second := twoDigits(text, 11), twoDigits(text, 14), twoDigits(text, 17)
+	t.whole += int64(hour*secondsAnHour + minute*60 + second)
+	if text[stampSize:] == "Z" {
+		t.form = zoned
+	} else if len(text) > stampSize {
+		return t, false
+	}
+	return t, min(hour, minute, second) >= 0 && hour < 24 && minute < 60 && second < 60
+}
+
+// twoDigits is their number, or -1.
+func twoDigits(text string, at int) int {
+	tens, ones := text[at]-'0', text[at+1]-'0'
+	if tens > 9 || ones > 9 {
+		return -1
+	}
+	return int(tens)*10 + int(ones)
+}
+
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var (
+	quarterPattern = lazy(`(?i)^(?:(\d{4})[ :/-]?Q([1-4])|Q([1-4])[ /-]?(\d{4}))$`)
+	weekPattern    = lazy(`^(\d{4})-?W(\d\d)$`)
+)
+
+func parseDate(text string) (Time, DayOrder) {
+	const mostBytes = 64
+	if len(text) > mostBytes {
+		return Time{}, ""
+	}
+	first, second, rest, numeric := cutDayAndMonth(text)
+	if !numeric {
+		return parseUnambiguous(text), ""
+	}
+	monthFirst, dayFirst := parseGeneral(first+"/"+second+"/"+rest), parseGeneral(second+"/"+first+"/"+rest)
+	switch {
+	case monthFirst.form == 0 && dayFirst.form == 0:
+		return Time{}, ""
+	case dayFirst.form == 0:
+		return monthFirst, MonthFirst
+	case monthFirst.form == 0:
+		return dayFirst, DayFirst
+	}
+	monthFirst.swap = int16((dayFirst.whole - monthFirst.whole) / secondsADay)
+	return monthFirst, eitherFirst
+}
+
+// cutDayAndMonth splits a date that begins with two short numbers, as 31.01.2024 and 1/31/24 do.
+func cutDayAndMonth(text string) (first, second, rest string, found bool) {
+	at := strings.IndexAny(text, "/.-")
+	if at < 1 {
+		return "", "", "", false
+	}
+	first = text[:at]
+	second, rest, found = strings.Cut(text[at+1:], text[at:at+1])
+	second, rest = strings.TrimSpace(second), strings.Replace(strings.TrimSpace(rest), ", ", " ", 1)
+	return first, second, rest, found && isShortNumber(first) && isShortNumber(second)
+}
+
+func isShortNumber(text string) bool {
+	return len(text) > 0 && len(text) <= 2 && strings.Trim(text, "0123456789") == ""
+}
+
+func parseUnambiguous(text string) Time {
+	const date = len(time.DateOnly)
+	if len(text) == 2*date+1 && text[date] == '/' && text[4] == '-' { // a week, as pandas prints it
+		text = text[:date]
+	}
+	if t := parseGeneral(text); t.form != 0 {
+		return t
+	}
+	if parts := quarterPattern().FindStringSubmatch(text); parts != nil {
+		year, _ := strconv.Atoi(parts[1] + parts[4])
+		index, _ := strconv.Atoi(parts[2] + parts[3])
+		return inForm(time.Date(year, time.Month(3*index-2), 1, 0, 0, 0, 0, time.UTC), quarter)
+	}
+	if parts := weekPattern().FindStringSubmatch(text); parts != nil {
+		year, _ := strconv.Atoi(parts[1])
+		week, _ := strconv.Atoi(parts[2])
+		fourth := time.Date(year, time.January, 4, 0, 0, 0, 0, time.UTC) // which is always in week 1
+		return inForm(fourth.AddDate(0, 0, 7*(week-1)-int(fourth.Weekday()+6)%7), local)
+	}
+	return parseByLayouts(strings.Replace(text, "Sept ", "Sep ", 1))
+}
+
+func inForm(t time.Time, f form) Time {
+	out := Date(t, f == zoned)
+	out.form = f
+	return out
+}
+
+// parseGeneral asks the library, which takes the month first.
+func parseGeneral(text string) Time {
+	_, err := strconv.ParseFloat(text, 64)
+	if err == nil { // which the library would take for a year, or for seconds from 1970
+		return Time{}
+	}
+	t, err := dateparse.ParseIn(text, noZone)
+	if err != nil || t.Year() == 0 {
+		return Time{}
+	}
+	t = inRightCentury(t, text)
+	if len(text) == len("2024-01") && !strings.ContainsAny(text[:4], "-/. ") && t.Day() == 1 && isShortNumber(text[5:]) {
+		return inForm(t, month)
+	}
+	// A name such as EST does not say its offset, so such a time is taken by its clock.
+	name, offset := t.Zone()
+	return Date(t, t.Location() != noZone && (offset != 0 || name == "" || name == "UTC" || name == "GMT"))
+}
+
+// noZone marks the times that the library found no zone in. No real zone has its offset.
+var noZone = time.FixedZone("", 1)
+
+// inRightCentury takes a year of two digits to be from 1950 to 2049.
+func inRightCentury(t time.Time, text string) time.Time {
+	if t.Year() >= 2050 && !strings.Contains(text, strconv.Itoa(t.Year())) {
+		return t.AddDate(-100, 0, 0)
+	}
+	return t
+}
+
+// layouts are the common ones that the library lacks.
+var layouts = []struct {
+	layout string
+	form   form
+}{
+	{"20060102", local},
+	{"20060102 15:04", local},
+	{"20060102 15:04:05", local},
+	{"20060102T150405", local},
+	{"20060102T150405Z0700", zoned},
+	{"2006-01-02T15", local},
+	{"2006-1-2 15", local},
+	{"2006-01-02, 15:04:05", local},
+	{"2Jan2006", local},
+	{"2Jan2006:15:04:05", local},
+	{"2. Jan 2006", local},
+	{"Jan 2, 2006", local},
+	{"2 Jan 2006", local},
+	{"Jan 2006", month},
+	{"January 2006", month},
+	{"Jan-2006", month},
+	{"2006 Jan", month},
+	{"2006-Jan", month},
+	{"2006-1", month},
+	{"1/2006", month},
+	{"2006M01", month},
+	{"Jan-06", month},
+}
+
+func parseByLayouts(text string) Time {
+	for _, l := range layouts {
+		t, err := time.Parse(l.layout, text)
+		// A number of eight digits is a date only if its year is likely.
+		if err == nil && (l.layout != "20060102" || t.Year() >= 1800 && t.Year() < 2200) {
+			return inForm(inRightCentury(t, text), l.form)
+		}
+	}
+	return Time{}
+}
+
+func parseTimeOfDay(text string) Time {
+	for _, layout := range []string{time.TimeOnly, "15:04", "3:04:05 PM", "3:04 PM"} {
+		t, err := time.Parse(layout, strings.ToUpper(text))
+		if err == nil {
+			return inForm(t.AddDate(1970, 0, 0), timeOfDay)
+		}
+	}
+	return Time{}
+}
