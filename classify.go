@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/trellis-hmm/trellis/emission"
 	"github.com/trellis-hmm/trellis/internal/prob"
 	"github.com/trellis-hmm/trellis/internal/stream"
 	"github.com/trellis-hmm/trellis/series"
@@ -43,8 +44,8 @@ func Classify(classes []Class, data *series.Batch) (*Classification, error) {
 
 // A Classifier is [Classify] for batches that are named as for a [Stream]. After an error it is of no more use.
 //
-// A model rules out a sequence that is impossible under it, as one is that has a symbol which it does
-// not know. That is an error only once no class is left.
+// The models are first given the same outcomes, as by [emission.Align]. A model rules out a sequence that
+// is impossible under it. That is an error only once no class is left.
 type Classifier struct {
 	classes   []Class
 	logPriors []float64
@@ -73,14 +74,44 @@ func NewClassifier(classes []Class, threads int) (*Classifier, error) {
 			return nil, fmt.Errorf("%s explains %s and %s explains %s, so their likelihoods do not compare; fit them to the same columns",
 				series.Quote(classes[0].Name), series.List(want), series.Quote(class.Name), series.List(have))
 		}
-		if err := widen(&c.schema, class.Model.Schema()); err != nil {
-			return nil, err
-		}
-		if c.streams, c.logPriors = append(c.streams, class.Model.NewStream(threads)), append(c.logPriors, 0); !even {
+		c.logPriors = append(c.logPriors, 0)
+		if !even {
 			c.logPriors[k] = prob.Log(class.Prior)
 		}
 	}
+	var peers []emission.Block
+	for _, class := range classes {
+		peers = append(peers, class.Model.core.Blocks...)
+	}
+	for k, class := range classes {
+		model, err := class.Model.aligned(peers)
+		if err != nil {
+			return nil, err
+		}
+		if err := widen(&c.schema, model.Schema()); err != nil {
+			return nil, err
+		}
+		c.classes[k].Model, c.streams = model, append(c.streams, model.NewStream(threads))
+	}
 	return c, nil
+}
+
+// aligned returns the model with the outcomes of its peers. A symbol that one class's training never
+// showed is then rare in it, and not impossible.
+func (m *Model) aligned(peers []emission.Block) (*Model, error) {
+	var visits []float64
+	if m.fit != nil && len(m.fit.Shares) == len(m.states) {
+		visits = floats.ScaleTo(make([]float64, len(m.states)), float64(m.fit.Steps), m.fit.Shares)
+	}
+	s := m.Spec()
+	for b, block := range m.core.Blocks {
+		s.Emissions[b] = emission.Align(block, peers, visits)
+	}
+	model, err := New(s)
+	if err != nil || !m.core.Labelled {
+		return model, err
+	}
+	return model.HeldTo(m.core.Schema.Symbols[len(m.core.Schema.Symbols)-1].Name)
 }
 
 func modelled(m *Model) (columns []string) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -107,6 +108,33 @@ func TestEvaluateCountsEachPairOfLabelAndState(t *testing.T) {
 	for _, column := range []string{"truth", "x", "absent"} {
 		if _, err := m.Evaluate(data, column); err == nil {
 			t.Errorf("the column %s is accepted", column)
+		}
+	}
+}
+
+func TestASymbolThatOneClassNeverShowedIsRareInIt(t *testing.T) {
+	class := func(letters string) trellis.Class {
+		return trellis.Class{Name: letters, Model: fitted(t, series.OfSymbols("x", strings.Split(strings.Repeat(letters, 20), "")...), trellis.FitOptions{States: 1})}
+	}
+	got := must(trellis.Classify([]trellis.Class{class("aaaab"), class("abbbz")}, series.OfSymbols("x", strings.Split("aaaaaaaaz", "")...)))
+	const floor = 1.0 / (3 * 101)
+	near(t, "log-likelihoods", got.LogLiks, []float64{8*math.Log(0.8*(1-floor)) + math.Log(floor), 9 * math.Log(0.2)}, 1e-9)
+}
+
+// A model that knows few words must not win by giving all its unseen words' probability to each of them.
+func TestASmallVocabularyIsNoAdvantage(t *testing.T) {
+	words := strings.Fields(string(must(os.ReadFile("examples/opticks_50k.txt"))))
+	for _, block := range []trellis.BlockOptions{{Family: "word"}, {Options: emission.Options{Unknown: "?"}}} {
+		block.Columns = []string{"x"}
+		var classes []trellis.Class
+		for _, size := range []int{100, 8000} {
+			o := trellis.FitOptions{States: 1, Blocks: []trellis.BlockOptions{block}}
+			classes = append(classes, trellis.Class{Name: fmt.Sprint(size), Model: fitted(t, series.OfSymbols("x", words[:size]...), o)})
+		}
+		c := must(trellis.NewClassifier(classes, 1))
+		check(t, c.Add(series.OfSymbols("x", words[8000:8300]...)))
+		if got := must(c.Classification()); got.Best[0] != 1 || c.Warnings() != nil {
+			t.Errorf("%q: %v, with the warnings %q", block.Family, got.LogLiks, c.Warnings())
 		}
 	}
 }

@@ -56,6 +56,9 @@ func (b *builder) watchVectors(columns []vector, from, to int) {
 	for i := range b.cells {
 		w := &b.cells[i]
 		v := &columns[w.from]
+		if v.time != nil && w.times == nil {
+			w.times = make([]timeline.Time, 0, b.expected)
+		}
 		for row := from; row < to; row++ {
 			if v.time != nil {
 				w.times = append(w.times, v.time(row))

@@ -27,9 +27,16 @@ type parser struct {
 	kind Kind
 	// number, if set, reads the numbers that strconv cannot.
 	number func(string) (float64, bool)
-	// The last ISO date, which rows of one day share.
-	date     [len(time.DateOnly)]byte
-	midnight int64
+	// Rows share their dates, so the library reads each only once. latest is the last that was looked up.
+	days   map[string]*day
+	latest *day
+}
+
+// A day is the part of a cell before its time of day.
+type day struct {
+	text     string
+	midnight Time
+	shown    DayOrder
 }
 
 // parse gives no time for a cell of another kind. For a day and a month in numbers, it also gives the order that fits.
@@ -40,9 +47,13 @@ func (p *parser) parse(text string) (Time, DayOrder) {
 	case TimesOfDay:
 		return parseTimeOfDay(text), ""
 	}
-	t, plain := p.parseISO(text)
+	d := p.latest
+	if d == nil || !d.begins(text) {
+		d = p.lookUp(text[:clockIndex(text)])
+	}
+	t, plain := withClock(d.midnight, text[len(d.text):])
 	if plain {
-		return t, ""
+		return t, d.shown
 	}
 	return parseDate(strings.TrimSpace(text))
 }
@@ -71,36 +82,119 @@ func Real(x float64) Time {
 	return Number(int64(math.Floor(x)), x-math.Floor(x))
 }
 
-// parseISO reads 2024-01-31 and 2024-01-31 09:30:00, which fill most tables, several times faster than the library.
-func (p *parser) parseISO(text string) (t Time, plain bool) {
-	const dateSize, stampSize = len(time.DateOnly), len(time.DateTime)
-	if len(text) < dateSize || text[4] != '-' || text[7] != '-' {
-		return t, false
-	}
-	if text[:dateSize] != string(p.date[:]) {
-		century, year, month, day := twoDigits(text, 0), twoDigits(text, 2), twoDigits(text, 5), twoDigits(text, 8)
-		date := time.Date(100*century+year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-		if min(century, year) < 0 || month < 1 || month > 12 || day < 1 || day > 28 && date.Day() != day {
-			return t, false
+// begins reports whether a cell is this day, or this day and then a time of day.
+func (d *day) begins(text string) bool {
+	size := len(d.text)
+	return strings.HasPrefix(text, d.text) && (len(text) == size || len(text) > size+2 && d.text != "" && isClockSeparator(d.text[size-1]))
+}
+
+func isClockSeparator(c byte) bool { return c == ' ' || c == 'T' }
+
+// clockIndex is where a cell's time of day begins, after a space or a T, or else its end.
+func clockIndex(text string) int {
+	colon := strings.IndexByte(text, ':')
+	for at := colon - 1; at > 0 && at >= colon-2; at-- {
+		if isClockSeparator(text[at-1]) {
+			return at
 		}
-		copy(p.date[:], text)
-		p.midnight = date.Unix()
 	}
-	t = Time{whole: p.midnight, details: details{form: local}}
-	if len(text) == dateSize {
+	return len(text)
+}
+
+func (p *parser) lookUp(text string) *day {
+	const mostDays = 1 << 16
+	d := p.days[text]
+	if d == nil {
+		if p.days == nil || len(p.days) == mostDays {
+			p.days = map[string]*day{}
+		}
+		d = &day{text: strings.Clone(text)}
+		d.midnight, d.shown = parseDate(strings.TrimSpace(withoutClockSeparator(d.text)))
+		p.days[d.text] = d
+	}
+	p.latest = d
+	return d
+}
+
+// withoutClockSeparator leaves the T that ends a word such as GMT or OCT.
+func withoutClockSeparator(text string) string {
+	last := len(text) - 1
+	if last > 0 && text[last] == 'T' && text[last-1]-'0' <= 9 {
+		return text[:last]
+	}
+	return strings.TrimRight(text, ", ")
+}
+
+// withClock adds a time of day in one of its usual forms, from 9:30 to 09:30:00.25+01:00 and 9:30 PM. These
+// fill most large tables, and it reads them many times faster than the library.
+func withClock(t Time, clock string) (sum Time, plain bool) {
+	if clock == "" {
 		return t, true
 	}
-	if len(text) < stampSize || text[10] != ' ' && text[10] != 'T' || text[13] != ':' || text[16] != ':' {
+	if t.form != local || len(clock) < len("9:30") {
 		return t, false
 	}
-	hour, minute, second := twoDigits(text, 11), twoDigits(text, 14), twoDigits(text, 17)
+	hour, rest := twoDigits(clock, 0), clock[2:]
+	if clock[1] == ':' && clock[0]-'0' <= 9 {
+		hour, rest = int(clock[0]-'0'), clock[1:]
+	}
+	minute, rest := afterColon(rest)
+	second := 0
+	if rest != "" && rest[0] == ':' {
+		second, rest = afterColon(rest)
+		t.fraction, rest = afterPoint(rest)
+	}
+	if min(hour, minute, second) < 0 || hour > 23 || max(minute, second) > 59 {
+		return t, false
+	}
 	t.whole += int64(hour*secondsAnHour + minute*60 + second)
-	if text[stampSize:] == "Z" {
+	if rest == "" {
+		return t, true
+	}
+	return withEnding(t, hour, rest)
+}
+
+// afterColon reads a colon and two digits, or gives -1.
+func afterColon(text string) (number int, rest string) {
+	if len(text) < 3 || text[0] != ':' {
+		return -1, ""
+	}
+	return twoDigits(text, 1), text[3:]
+}
+
+// afterPoint reads a fraction of a second, if there is one.
+func afterPoint(text string) (fraction float64, rest string) {
+	if len(text) < 2 || text[0] != '.' {
+		return 0, text
+	}
+	nanoseconds, at := 0, 1
+	for scale := int(1e8); at < len(text) && text[at]-'0' <= 9; at++ {
+		nanoseconds += int(text[at]-'0') * scale
+		scale /= 10
+	}
+	return float64(nanoseconds) / 1e9, text[at:]
+}
+
+// withEnding applies what follows a time of day: a half of the day, or a zone.
+func withEnding(t Time, hour int, ending string) (sum Time, plain bool) {
+	switch {
+	case ending == " AM" || ending == " PM":
+		t.whole += int64(hour%12-hour+12*count(ending == " PM")) * secondsAnHour
+		return t, hour >= 1 && hour <= 12
+	case ending == "Z":
 		t.form = zoned
-	} else if len(text) > stampSize {
+		return t, true
+	case len(ending) != len("+01:00") || ending[0] != '+' && ending[0] != '-':
 		return t, false
 	}
-	return t, min(hour, minute, second) >= 0 && hour < 24 && minute < 60 && second < 60
+	hours := twoDigits(ending, 1)
+	minutes, _ := afterColon(ending[3:])
+	t.form, t.offset = zoned, int32(hours*secondsAnHour+minutes*60)
+	if ending[0] == '-' {
+		t.offset = -t.offset
+	}
+	t.whole -= int64(t.offset)
+	return t, min(hours, minutes) >= 0 && hours < 24 && minutes < 60
 }
 
 // twoDigits is their number, or -1.

@@ -209,15 +209,16 @@ func TestACoverageSkipsOldRowsAndNoNewOne(t *testing.T) {
 }
 
 func FuzzTimes(f *testing.F) {
-	for _, seed := range []string{"2024-01-31|2024-02-02", "01/02/24 9:30 PM|Jan 3, 2024", "2024Q1|2025-W01", "1|2.5", "10:30|11:00"} {
+	for _, seed := range []string{"2024-01-31|2024-02-02", "01/02/24 9:30 PM|Jan 3, 2024", "2024Q1|2025-W01", "2024-01-31T09:30:00.25+01:00|2024-01-31 9:31", "1|2.5", "10:30|11:00"} {
 		f.Add(seed, "1d")
 		f.Add(seed, "")
 	}
 	f.Fuzz(func(t *testing.T, cells, every string) {
+		shared := parser{kind: Dates}
 		for text := range strings.SplitSeq(cells, "|") {
-			fast, plain := (&parser{}).parseISO(text)
-			general := parseGeneral(text)
-			if plain && general.form != 0 && fast != general {
+			fast, _ := shared.parse(text)
+			general, _ := parseDate(strings.TrimSpace(text))
+			if fast.form != 0 && general.form != 0 && fast.Key() != general.Key() {
 				t.Fatalf("%q is %v the short way, and %v the long", text, fast, general)
 			}
 		}

@@ -38,7 +38,7 @@ func (d *decoding) writeBest() error {
 	}
 	ranked := make([]rankedPath, len(paths))
 	for k, path := range paths {
-		ranked[k].LogProb = path.Total
+		ranked[k].LogProb = d.rounded(path.Total)
 		for run := range trellis.Segments(path.States, nil) {
 			ranked[k].Segments = append(ranked[k].Segments,
 				segment{Sequence: w.data.Name(0), First: run.First, Last: run.Last, State: d.states[run.State], state: int32(run.State)})

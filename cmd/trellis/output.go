@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"strconv"
 
 	"github.com/trellis-hmm/trellis/dataset"
 )
@@ -22,6 +23,12 @@ func (s *settings) writeText(fill func(*bufio.Writer) error) error {
 
 func (s *settings) writeJSON(value any) error {
 	return s.write(func(w io.Writer) error { return json.NewEncoder(w).Encode(value) })
+}
+
+// rounded gives a number the significant digits that --digits asks for, as JSON must have it.
+func (s *settings) rounded(x float64) float64 {
+	short, _ := strconv.ParseFloat(string(dataset.AppendNumber(nil, x, s.digits)), 64) // it reads whatever was written
+	return short
 }
 
 // emit hands rows over to be written. It fails only once writing has.

@@ -53,6 +53,11 @@ func sampleCommand(s *settings) *cobra.Command {
 		case len(args) > 1 || *steps < 1:
 			return usagef("give --steps T, or DATA and --like, to make up data; or DATA and --draws K to draw paths")
 		}
+		for _, flag := range s.dataFlags {
+			if s.given(flag) {
+				return usagef("--%s is for reading DATA, and --steps reads none", flag)
+			}
+		}
 		if err := s.spare(args[0]); err != nil {
 			return err
 		}

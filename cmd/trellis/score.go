@@ -60,10 +60,10 @@ func (q *query) writeScores(names []string, scores trellis.Scores) error {
 	}
 	entries := make([]entry, len(names))
 	for i, name := range names {
-		entries[i] = entry{name, scores.Sequences[i]}
+		entries[i] = entry{name, q.rounded(scores.Sequences[i])}
 	}
 	return q.writeJSON(struct {
 		LogLik    float64 `json:"loglik"`
 		Sequences []entry `json:"sequences"`
-	}{scores.Total, entries})
+	}{q.rounded(scores.Total), entries})
 }

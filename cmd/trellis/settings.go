@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/trellis-hmm/trellis/dataset"
 	"github.com/trellis-hmm/trellis/timeline"
@@ -30,8 +31,9 @@ type settings struct {
 	time      timeline.Request
 	named     []string // columns that a verb's own flags name
 
-	moreData []string // the DATA after the first
-	source   *input   // once it is open
+	dataFlags []string // the names of those for reading DATA
+	moreData  []string // the DATA after the first
+	source    *input   // once it is open
 
 	given func(flag string) bool // whether the command line has it, even if empty
 	begun bool                   // the command line was understood
@@ -40,6 +42,9 @@ type settings struct {
 func (s *settings) begin() error {
 	if s.reading.Threads < 0 || s.digits < 0 || s.digits > 17 {
 		return usagef("--threads must be 0 or more, and --digits from 0 to 17")
+	}
+	if s.given("json") && s.given("format") {
+		return usagef("--json is a format of its own, so --format cannot go with it")
 	}
 	if err := s.checkGenomeFlags(); err != nil {
 		return err
@@ -53,7 +58,8 @@ func (s *settings) begin() error {
 }
 
 // readsData gives a verb the flags for reading DATA.
-func (s *settings) readsData(c *cobra.Command) {
+func (s *settings) readsData(verb *cobra.Command) {
+	c := &cobra.Command{}
 	c.Flags().StringVar(&s.sequence, "sequence", "", "rows that share this `COLUMN`'s value are one sequence")
 	choose(c, &s.reading.Tokens, "tokens", "read text, with one sequence a line", "chars", "words")
 	choose(c, &s.reading.EmptyRows, "empty-rows", "what an empty row is, where that is in doubt", "missing", "skip")
@@ -69,7 +75,10 @@ func (s *settings) readsData(c *cobra.Command) {
 	c.Flags().BoolVar(&s.reading.Join, "join", false, "read several files as one table, so that sequences go on from one to the next")
 	c.Flags().StringVar(&s.reading.Sheet, "sheet", "", "read the sheet of this `NAME` from a workbook")
 	c.Flags().StringVar(&s.reading.Lengths, "lengths", "", "a .npy `FILE` with the steps in each sequence of a .npy array")
-	s.readsTime(c)
+	s.readsTime(c, verb.Flags().Lookup("time") != nil)
+	s.dataFlags = nil
+	c.Flags().VisitAll(func(flag *pflag.Flag) { s.dataFlags = append(s.dataFlags, flag.Name) })
+	verb.Flags().AddFlagSet(c.Flags())
 }
 
 func (s *settings) setHeader(word string) error {

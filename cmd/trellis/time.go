@@ -8,9 +8,9 @@ import (
 
 // readsTime gives a verb the flags that put rows in the order of time. A verb that has a --time of its own
 // names the column with --order-by.
-func (s *settings) readsTime(c *cobra.Command) {
+func (s *settings) readsTime(c *cobra.Command, hasTime bool) {
 	name := "time"
-	if c.Flags().Lookup(name) != nil {
+	if hasTime {
 		name = "order-by"
 	}
 	c.Flags().Func(name, "order each sequence's rows by this `COLUMN`, or with \"\" keep the file's order (default: dates that are named like a time)", func(column string) error {
