@@ -22,7 +22,7 @@ type Timing struct {
 func (t Timing) Duration(steps float64) string {
 	const day = 24 * 60 * 60
 	if t.StepUnits > 0 {
-		return threeDigits(steps*t.StepUnits) + " in " + t.Column
+		return threeDigits(steps*t.StepUnits) + " units of " + t.Column
 	}
 	seconds := steps * t.StepSeconds
 	if !(seconds > 0) {

@@ -78,6 +78,9 @@ func (q *query) writeReport(o report.Options) error {
 	if err != nil {
 		return err
 	}
+	if q.Timeline() != nil { // so that stays are in the time of these data
+		q.model = q.model.WithTiming(q.Timeline().Timing())
+	}
 	o.Spellings = map[string]func(int) string{}
 	for _, name := range spelled {
 		column, err := q.Index(name)

@@ -1,9 +1,7 @@
 package learn
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -55,16 +53,17 @@ func (f *Fitter) ChooseWeight(ctx context.Context, states int, from *engine.Mode
 	}
 	f.rules = rules
 	weights := h.candidates()
-	results := make([]prediction, len(weights)*len(h.folds))
-	parallel.For(len(f.runners), len(results), func(thread, i int) {
-		results[i] = h.try(ctx, f.runners[thread], blank, from, weights[i/len(h.folds)], h.folds[i%len(h.folds)])
+	folds := len(h.folds)
+	trials := make([]trial, len(weights)*folds)
+	parallel.For(len(f.runners), len(trials), func(thread, i int) {
+		trials[i] = h.try(ctx, f.runners[thread], blank, from, weights[i/folds], h.folds[i%folds])
 	})
 	totals := make([]prediction, len(weights))
-	for i, r := range results {
-		if r.err != nil {
-			return 0, r.err
+	for i, t := range trials {
+		if t.err != nil {
+			return 0, t.err
 		}
-		totals[i/len(h.folds)].add(r)
+		h.judge(&totals[i/folds], t, trials[i%folds], h.folds[i%folds])
 	}
 	return min(weights[bestPrediction(totals)]/h.thinning, 1), nil
 }
@@ -148,41 +147,8 @@ func (h *holdout) candidates() []float64 {
 	return weights
 }
 
-// A prediction is how well some held-out labels were foreseen.
-type prediction struct {
-	labels, right, logProb float64
-	err                    error
-}
-
-func (p *prediction) add(other prediction) {
-	p.labels += other.labels
-	p.right += other.right
-	p.logProb += other.logProb
-}
-
-// bestPrediction takes the highest log-probability, or the last candidate that all but equals it, since
-// more data are worth having. The log-probability can favour a vague model over one that is mostly right
-// and too sure, so none is taken that gets fewer labels right than the first.
-func bestPrediction(totals []prediction) (chosen int) {
-	const accuracySlack, logProbSlack = 0.005, 0.005 // for each label
-	first := totals[0]
-	accurate := func(p prediction) bool { return p.right >= first.right-accuracySlack*p.labels }
-	best := first.logProb
-	for _, p := range totals {
-		if accurate(p) {
-			best = max(best, p.logProb)
-		}
-	}
-	for i, p := range totals {
-		if accurate(p) && p.logProb >= best-1-logProbSlack*p.labels {
-			chosen = i
-		}
-	}
-	return chosen
-}
-
 // try fits without the labels of some rows, and predicts those.
-func (h *holdout) try(ctx context.Context, runner *engine.Runner, blank, from *engine.Model, weight float64, hidden []int) prediction {
+func (h *holdout) try(ctx context.Context, runner *engine.Runner, blank, from *engine.Model, weight float64, hidden []int) trial {
 	const iterations = 100
 	training := withoutLabels(h.data, hidden)
 	if from == nil {
@@ -193,48 +159,20 @@ func (h *holdout) try(ctx context.Context, runner *engine.Runner, blank, from *e
 	}
 	m, err := h.rules.Guided(unguided(from))
 	if err != nil {
-		return prediction{err: err}
+		return trial{err: err}
 	}
 	// Predictions settle long before the likelihood does.
 	s := slope{h.Fitter, Weigh(training, &h.like.Schema, weight), (0.01 + 1e-5*float64(training.Steps())*weight) * h.Weight}
 	c := s.begin(runner, m)
 	s.ascend(ctx, runner, c, iterations, nil)
 	if c.err != nil {
-		return prediction{err: c.err}
+		return trial{err: c.err}
 	}
 	m, _, err = s.readied(runner, c)
 	if err != nil {
-		return prediction{err: err}
+		return trial{err: err}
 	}
 	return h.predict(runner, m, hidden)
-}
-
-// predict shows the model no label, as new data will not. It compares only the states that have labels.
-func (h *holdout) predict(runner *engine.Runner, m *engine.Model, rows []int) (p prediction) {
-	const leastProb = 1e-6 // so that one label cannot outweigh the rest
-	q := engine.Query{Task: engine.Smooth, Model: m, Data: h.data}
-	p.err = runner.Run(&q)
-	if p.err != nil {
-		return p
-	}
-	for _, row := range rows {
-		probs, label := q.Probs[row*m.States:][:m.States], h.labels[row]
-		for j := range probs {
-			if !h.named[int32(j)] {
-				probs[j] = 0
-			}
-		}
-		weight := 1.0
-		if h.like.Weighted {
-			weight = h.data.Numbers.Values[(row+1)*len(h.data.Numbers.Columns)-1] / h.Weight
-		}
-		p.labels += weight
-		p.logProb += weight * math.Log(max(probs[label]/cmp.Or(floats.Sum(probs), 1), leastProb))
-		if floats.MaxIdx(probs) == int(label) {
-			p.right += weight
-		}
-	}
-	return p
 }
 
 // taughtByLabels is a start from the labelled rows of some data. Each state also gets one row's worth of

@@ -234,7 +234,7 @@ class Model:
     ) -> Page:
         """The states drawn on the data, with checks of the fit. `time` only labels the axis, and `order_by` orders."""
         batch = self._schema.read(data, sequence, lengths, when | {"time": order_by}, time, option="order_by")
-        return Page(_queries.ask(self._handle, b"report", batch, title=title, axis=time))
+        return Page(_queries.ask(self._timed(batch.timing, ())._handle, b"report", batch, title=title, axis=time))
 
     def explain(
         self,
