@@ -16,6 +16,7 @@
 //   - Data as they arrive: a [Filter] takes a step at a time, a [Stream] takes batches of many
 //     sequences, and a [Live] decodes or smooths them as soon as it can.
 //   - Data larger than memory: [Archive] and [FitBatches], or on a cluster [FitRemote].
+//   - Rows with dates: package timeline puts them in order, and finds the absent ones.
 //   - Known states and structure: [FitOptions], [Structure] and [Model.HeldTo].
 //   - Other paths and made-up data: [Model.BestPaths], [Model.DrawPaths], [Sampler] and [Model.Simulate].
 //   - Judging models: [Model.Summary], [Stream.Residuals], [Evaluator] and [Classify].

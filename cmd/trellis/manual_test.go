@@ -52,7 +52,7 @@ func TestManualSessions(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
-	for _, page := range []string{"README.md", "docs/tutorial.md", "docs/report.md", "docs/explain.md", "docs/guide.md", "docs/tagging.md", "docs/classifying.md", "docs/structure.md", "docs/covariates.md", "docs/command.md", "docs/live.md", "docs/files.md", "docs/genomes.md", "docs/model.md"} {
+	for _, page := range []string{"README.md", "docs/tutorial.md", "docs/report.md", "docs/explain.md", "docs/guide.md", "docs/tagging.md", "docs/classifying.md", "docs/structure.md", "docs/covariates.md", "docs/command.md", "docs/live.md", "docs/files.md", "docs/genomes.md", "docs/time.md", "docs/fitting.md", "docs/model.md"} {
 		c, blocks := newClone(t), regexp.MustCompile("(?s)```console(\n.*?)\n```").FindAllStringSubmatch(readFile(t, "../../"+page), -1)
 		if len(blocks) == 0 {
 			t.Errorf("%s has no session", page)
