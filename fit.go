@@ -139,17 +139,12 @@ func (o *FitOptions) Carried() []string {
 }
 
 func (o *FitOptions) check() error {
+	if err := o.checkInit(); err != nil {
+		return err
+	}
 	switch {
-	case o.Init != nil && (o.States != 0 || o.MaxStates != 0 || o.Blocks != nil):
-		return OptionError("a starting model fixes the states and the columns; give it or them, not both")
-	case o.Init != nil && o.Shared.Chosen() != nil:
-		return optionf("a starting model fixes its blocks, so the option %s cannot go with it", o.Shared.Chosen()[0])
-	case o.Init != nil && o.Starts > 0:
-		return OptionError("a starting model is the only start, so the option starts cannot go with it")
 	case o.UnlabelledWeight != nil && (o.Labels == "" || !(*o.UnlabelledWeight >= 0 && *o.UnlabelledWeight <= 1)):
 		return OptionError("the weight of unlabelled rows needs a column of labels, and must be from 0 to 1")
-	case o.Init != nil && o.Init.core.Varies() && len(o.Covariates) > 0:
-		return OptionError("the starting model has its covariates already; give it or them, not both")
 	case o.Init == nil && o.Labels == "" && o.States < 1 || o.States < 0:
 		return OptionError("give a number of states, at least 1, or labels, or a starting model")
 	case o.MaxStates != 0 && o.MaxStates < o.States:
@@ -160,6 +155,23 @@ func (o *FitOptions) check() error {
 		return OptionError("the tolerance must be 0 or more, and the starts from 0 to a million")
 	}
 	return cmp.Or(o.checkStructure(), o.checkHeld(), o.checkIntervals())
+}
+
+// checkInit refuses the options that a starting model settles.
+func (o *FitOptions) checkInit() error {
+	switch {
+	case o.Init == nil:
+		return nil
+	case o.States != 0 || o.MaxStates != 0 || o.Blocks != nil:
+		return OptionError("a starting model fixes the states and the columns; give it or them, not both")
+	case o.Shared.Chosen() != nil:
+		return optionf("a starting model fixes its blocks, so the option %s cannot go with it", o.Shared.Chosen()[0])
+	case o.Starts > 0:
+		return OptionError("a starting model is the only start, so the option starts cannot go with it")
+	case o.Init.core.Varies() && len(o.Covariates) > 0:
+		return OptionError("the starting model has its covariates already; give it or them, not both")
+	}
+	return nil
 }
 
 func (o *FitOptions) learning() learn.Options {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/emission"
 	"github.com/trellis-hmm/trellis/series"
@@ -121,16 +123,37 @@ func TestAFloorAtTheCentreLeavesTheOtherRowsAlone(t *testing.T) {
 	o.Covariates = []string{"z"}
 	m := fitted(t, data, o)
 	least := 1 / (2 * (m.Summary().Shares[0]*rows + 1))
-	near(t, "floors", []float64{m.Spec().Transition[0][1], m.Spec().Emissions[1].(emission.Poisson).Rate[0][0]}, []float64{least, least}, 1e-6)
+	near(t, "floor", m.Spec().Transition[0][1:], []float64{least}, 1e-6)
 	for _, c := range [][3]float64{{0.5, 0, 0.05}, {1.5, 0.95, 1}} {
 		row := beside(series.OfNumbers("x", 0), series.OfNumbers("y", 0), series.OfNumbers("z", c[0]))
 		if up := must(m.Transitions(row, 0))[0][1]; up < c[1] || up > c[2] {
 			t.Errorf("at z = %v the chain goes up with probability %v", c[0], up)
 		}
 	}
-	// With the effect as it was, every rate would grow some thousand times, at a cost of thousands a row.
-	if cost := (m.Summary().Maximum - m.Summary().LogLik) / rows; cost > 0.5 {
-		t.Errorf("the floors cost %v a row", cost)
+}
+
+// Each of these is far below its floor at the centre, and the data show that it is.
+func TestAFloorKeepsASteepEffectThatIsWellMeasured(t *testing.T) {
+	const rows, rateSlope, moveSlope = 20000, 8, 15
+	rng := rand.New(rand.NewPCG(4, 4))
+	z := valuesOf(rows, func(int) float64 { return min(rng.NormFloat64(), 3) })
+	high := false
+	x := valuesOf(rows, func(t int) float64 {
+		up := 1 / (1 + math.Exp(-moveSlope*(z[t]-1.5)))
+		high = high && rng.Float64() < 0.5 || !high && rng.Float64() < up
+		return map[bool]float64{true: 100}[high] + rng.NormFloat64()
+	})
+	y := valuesOf(rows, func(t int) float64 { return distuv.Poisson{Lambda: math.Exp(rateSlope * (z[t] - 2)), Src: rng}.Rand() })
+	o := withY(trellis.BlockOptions{Family: "poisson", Options: emission.Options{Covariates: []string{"z"}}})
+	o.Covariates, o.Starts = []string{"z"}, 4
+	m := fitted(t, beside(series.OfNumbers("x", x...), series.OfNumbers("y", y...), series.OfNumbers("z", z...)), o)
+	spec := m.Spec()
+	shares := []float64{spec.Emissions[1].(emission.Poisson).Effects[1][0][0] / rateSlope, spec.Effects[0][0][1] / moveSlope}
+	if slices.Min(shares) < 0.75 || slices.Max(shares) > 1.25 {
+		t.Errorf("the effects are %v of the true ones", shares)
+	}
+	if cost := m.Summary().Maximum - m.Summary().LogLik; cost > 20 {
+		t.Errorf("the floors cost %v", cost)
 	}
 }
 

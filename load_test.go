@@ -15,6 +15,7 @@ import (
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/emission"
+	"github.com/trellis-hmm/trellis/series"
 )
 
 const typedModel = `{
@@ -156,4 +157,17 @@ func FuzzLoad(f *testing.F) {
 			t.Fatal(err)
 		}
 	})
+}
+
+func TestTheSchemaKnowsWhatAFitRecords(t *testing.T) {
+	model := must(trellis.New(trellis.Spec{
+		States: []string{"a"}, Start: []float64{1}, Transition: [][]float64{{1}},
+		Emissions: []emission.Spec{emission.VonMises{Columns: []string{"x"}, Mean: [][]float64{{90}}, Concentration: [][]float64{{2}}, Unit: "degrees"}},
+		Timing:    series.Timing{Column: "day", Inferred: true, Every: "1d", StepSeconds: 1, StepUnits: 1},
+		Fit:       &trellis.FitSummary{UnlabelledWeight: new(0.1), Intervals: []trellis.Interval{{Unidentified: true}}},
+	}))
+	var saved bytes.Buffer
+	if err := errors.Join(model.Save(&saved), modelSchema(t)(saved.Bytes())); err != nil {
+		t.Fatal(err)
+	}
 }

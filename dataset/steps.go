@@ -28,7 +28,7 @@ type steps struct {
 const absentMark = ",\x00absent"
 
 func (c *clock) newSteps() *steps {
-	c.Reader.origins = &origins{store: spill.Store{Budget: 8 << 20}, forgets: c.live}
+	c.origins = &origins{store: spill.Store{Budget: 8 << 20}, forgets: c.live}
 	s := &steps{clock: c, alphabets: c.Schema.Empty().Symbols.Alphabets}
 	for _, alphabet := range s.alphabets {
 		s.codes = append(s.codes, nil)

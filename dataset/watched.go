@@ -25,7 +25,7 @@ type watchedCells struct {
 // startWatching prepares a builder for the watched columns that its file has.
 func (b *builder) startWatching() {
 	for place, from := range b.watchedColumns {
-		if from >= 0 && !b.Selection.watched[place].done.Load() {
+		if from >= 0 && !b.watched[place].done.Load() {
 			b.cells = append(b.cells, watchedCells{place: place, from: from})
 		}
 	}

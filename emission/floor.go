@@ -115,38 +115,44 @@ func flooredChance(p, trials float64) float64 {
 	return clamp(p, leastRate(trials), min(1-leastRate(trials), almostOne))
 }
 
-// Floor holds at the centres of the covariates.
+// Floor holds at the centres of the covariates, as far as the data allow.
 func (b *poissonRegression) Floor(e Evidence) Block {
 	next, rates := b.regression, slices.Clone(b.rates)
 	next.effects = slices.Clone(b.effects)
 	for at := range rates {
 		least := leastRate(e.Visits[at/b.columns])
+		curvature := curvatureOf(b.products(e.Stats, at))
 		if !e.held["rate"] {
-			rates[at] = max(rates[at], least)
+			most := rates[at] * covariate.Leeway(curvature, 1)[0]
+			rates[at] = max(rates[at], min(least, most))
 		}
-		next.effects[at] = b.flooredEffects(b.products(e.Stats, at), at, rates[at], least)
+		next.effects[at] = b.flooredEffects(curvature, at, rates[at], least)
 	}
 	next.base = poisson.block(b.base.Fields(), rates)
 	return newPoissonRegression(next)
 }
 
-// flooredEffects go with a rate at the centre that may have been raised. Left as they were, they would
-// raise the rate of every other row by the same factor.
-func (b *poissonRegression) flooredEffects(p products, at int, rate, least float64) []float64 {
-	effects, events := slices.Clone(b.effects[at]), p.features[0]
-	raised := math.Log(rate) - math.Log(b.rates[at])
-	if raised > 0 && events < prob.Unseen {
-		clear(effects)
-		return effects
-	}
+func curvatureOf(p products) *mat.SymDense {
 	curvature := mat.NewSymDense(p.k, nil)
 	for f := range p.k {
 		for g := range f + 1 {
 			curvature.SetSym(f, g, p.features[f*p.k+g])
 		}
 	}
+	return curvature
+}
+
+// flooredEffects go with a rate at the centre that may have been raised. Left as they were, they would
+// raise the rate of every other row by the same factor.
+func (b *poissonRegression) flooredEffects(curvature *mat.SymDense, at int, rate, least float64) []float64 {
+	effects, events := slices.Clone(b.effects[at]), curvature.At(0, 0)
+	raised := math.Log(rate) - math.Log(b.rates[at])
+	if raised > 0 && events < prob.Unseen {
+		clear(effects)
+		return effects
+	}
 	floats.Add(effects, covariate.Offset(curvature, []float64{raised})[1:])
-	for f := 1; f < p.k; f++ {
+	for f := 1; f <= len(effects); f++ {
 		if b.design.IsCategory(f) && curvature.At(f, f) < prob.Unseen {
 			effects[f-1] = max(effects[f-1], math.Log(least/rate))
 		}

@@ -153,11 +153,12 @@ func (c *numbers) finish() fit {
 }
 
 func (c *numbers) trait(m moments, mean float64, means []float64) string {
-	if c.turn > 0 && math.Hypot(m.x, m.y) < 0.15*m.weight {
+	switch {
+	case c.turn > 0 && math.Hypot(m.x, m.y) < 0.15*m.weight:
 		return c.name() + " in any direction"
-	} else if c.turn == 360 {
+	case c.turn == 360:
 		return fmt.Sprintf("%s around %v degrees", c.name(), math.Round(math.Atan2(m.y, m.x)*180/math.Pi))
-	} else if c.turn > 0 {
+	case c.turn > 0:
 		return fmt.Sprintf("%s around %v radians", c.name(), math.Round(10*math.Atan2(m.y, m.x))/10)
 	}
 	level, least, most := "", slices.Min(means), slices.Max(means)

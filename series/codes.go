@@ -52,7 +52,9 @@ func looksLikeACode(x float64) bool {
 	if size >= 1e9 && (double == "1" || single == "1" && float64(float32(x)) == x) {
 		return true
 	}
-	nines := func(digits string) bool { return strings.Trim(digits, "9") == "" && float64(len(digits)) > math.Log10(size) }
+	nines := func(digits string) bool {
+		return strings.Trim(digits, "9") == "" && float64(len(digits)) > math.Log10(size)
+	}
 	return size < mostNines && (nines(single) || nines(double))
 }
 

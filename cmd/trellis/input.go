@@ -69,7 +69,7 @@ func (s *settings) withData(path string, model *trellis.Model, use func(*input) 
 	in := &input{settings: s, Reader: reader, ctx: ctx}
 	s.source = in
 	in.selection.Sequence, in.selection.OneSequence = s.sequence, s.given("sequence") && s.sequence == ""
-	in.selection.Time, in.selection.Named = s.time, append(s.named, s.span)
+	in.selection.Time, in.selection.Named = s.time, slices.Concat(s.named, []string{s.span})
 	if model != nil {
 		in.recall(model)
 	}

@@ -2,15 +2,18 @@ package covariate
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 )
+
+// ridge lets a system of correlations be solved where some features follow from the others.
+const ridge = 1e-9
 
 // Offset gives the change in some regressions that does their likelihood least harm, when their
 // intercepts must change by so much. It is one Newton step from the maximum, with the intercepts fixed.
 // The curvature and the result run by regression and then feature, with the constant first.
 func Offset(curvature mat.Symmetric, intercepts []float64) []float64 {
-	const ridge = 1e-9
 	size := curvature.SymmetricDim()
 	features := size / len(intercepts)
 	system, scales := correlations(curvature)
@@ -37,6 +40,31 @@ func Offset(curvature mat.Symmetric, intercepts []float64) []float64 {
 		changes[r*features] = change
 	}
 	return changes
+}
+
+// Leeway is the factor by which each of some regressions' levels at the centre can grow before the data
+// refute it: three standard errors of its intercept. It is huge where the data have shown nothing.
+func Leeway(curvature mat.Symmetric, regressions int) []float64 {
+	const standardErrors = 3
+	size := curvature.SymmetricDim()
+	system, scales := correlations(curvature)
+	for row := range size {
+		system.SetSym(row, row, 1+ridge)
+	}
+	leeway := slices.Repeat([]float64{math.Inf(1)}, regressions)
+	var factors mat.Cholesky
+	if !factors.Factorize(system) {
+		return leeway
+	}
+	var covariance mat.SymDense
+	_ = factors.InverseTo(&covariance) // it only remarks on the condition
+	for r := range leeway {
+		at := r * size / regressions
+		if scales[at] > 0 {
+			leeway[r] = math.Exp(standardErrors * scales[at] * math.Sqrt(covariance.At(at, at)))
+		}
+	}
+	return leeway
 }
 
 // Aliased counts the features that follow from the others, given the sums of their products over some rows.

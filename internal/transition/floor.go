@@ -11,7 +11,8 @@ import (
 )
 
 // Floored returns a matrix in which a move that training never showed is only rare. It takes each state's
-// expected visits, and the statistics that Update does. With covariates the floor holds at their centres.
+// expected visits, and the statistics that Update does. With covariates the floor holds at their centres,
+// as far as the data allow.
 func (m *Matrix) Floored(visits, counts, stats []float64) *Matrix {
 	var probs []float64
 	for from := range m.States {
@@ -25,6 +26,7 @@ func (m *Matrix) Floored(visits, counts, stats []float64) *Matrix {
 	for from := range m.States {
 		row := logitRow{m, values, from, counts[from*m.States:][:m.States]}
 		s := m.system(from, counts, stats)
+		row.limitRaising(s)
 		row.offsetEffects(s)
 		row.dropUnseenEffects()
 		row.floorCategories(s, visits[from])
@@ -49,6 +51,19 @@ func (r logitRow) weights(feature int) []float64 {
 // raised is how much the log of a move's probability at the centre has grown.
 func (r logitRow) raised(to int) float64 {
 	return r.weights(0)[to] - prob.Log(r.old.At(r.from, to))
+}
+
+// limitRaising takes back the part of a floor that the data refute, as they do where a steep effect is well measured.
+func (r logitRow) limitRaising(s system) {
+	if s.targets == nil {
+		return
+	}
+	centre := r.weights(0)
+	for i, factor := range covariate.Leeway(s.curvature, len(s.targets)) {
+		to := s.targets[i]
+		centre[to] -= max(r.raised(to)-math.Log(factor), 0)
+	}
+	floats.AddConst(-floats.LogSumExp(centre), centre)
 }
 
 // offsetEffects keeps the moves as they were where the data lie. Left alone, the effects would raise the
