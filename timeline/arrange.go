@@ -20,7 +20,7 @@ type Arrangement struct {
 	*Timeline
 	// Rows has each step's row in the batch, or [Absent]. It is nil if the batch can stay as it is.
 	Rows []int
-	// Sequences has the place in the batch of each one that has steps, and Lengths their numbers.
+	// Where Rows is set, Sequences has the place in the batch of each one that has steps, and Lengths their numbers.
 	Sequences, Lengths []int
 	Times              []Time // of each step
 }
@@ -45,9 +45,15 @@ func Arrange(batch *series.Batch, times Column, o Options) (*Arrangement, error)
 	if err != nil || t.onlyWatched() {
 		return &Arrangement{Timeline: t}, err
 	}
-	order := make([]int, len(all))
 	for row := range all {
-		all[row], order[row] = t.Settled(all[row]), row
+		all[row] = t.Settled(all[row])
+	}
+	if !sort && o.Every == "" && o.Coverage == nil {
+		return t.walkInPlace(batch, all)
+	}
+	order := make([]int, len(all))
+	for row := range order {
+		order[row] = row
 	}
 	a, begin := &Arrangement{Timeline: t, Rows: make([]int, 0, len(all)), Times: make([]Time, 0, len(all))}, 0
 	for sequence, end := range batch.Ends(nil) {
@@ -64,6 +70,20 @@ func Arrange(batch *series.Batch, times Column, o Options) (*Arrangement, error)
 		a.Rows = nil
 	}
 	return a, nil
+}
+
+// walkInPlace serves the usual case, in which each row is the next step, and so copies nothing.
+func (t *Timeline) walkInPlace(batch *series.Batch, times []Time) (*Arrangement, error) {
+	row := 0
+	for sequence, end := range batch.Ends(nil) {
+		id := t.ID(batch.Name(sequence))
+		for ; row < end; row++ {
+			if _, err := t.Walk(id, times[row], row); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return &Arrangement{Timeline: t, Times: times}, nil
 }
 
 func (a *Arrangement) walk(batch *series.Batch, sequence int, rows []int, times []Time) error {

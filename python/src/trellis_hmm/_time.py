@@ -20,6 +20,7 @@ Encoded = tuple[str, list[Array | None]]
 
 #: The engine looks at no more of a column that may name sequences.
 _SUSPECT_ROWS = 1 << 18
+_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def _clock_times(column: Any) -> Array:
@@ -36,8 +37,16 @@ def _clock_times(column: Any) -> Array:
 
 def _seconds(values: Array) -> tuple[Array, Array]:
     """Whole seconds, and their fractions, which are NaN where the value is missing."""
-    whole = values.astype(f"{values.dtype.kind}8[s]")
-    return packed(whole.view(np.int64), np.int64), packed((values - whole) / np.timedelta64(1, "s"))
+    unit = np.datetime_data(values.dtype)[0]
+    if unit not in _TICKS_A_SECOND:
+        unit = "ns" if unit in ("ps", "fs", "as") else "s"
+    values = values.astype(f"{values.dtype.kind}8[{unit}]", copy=False)
+    # In integers, this is several times faster than numpy's own change of unit.
+    ticks, ticks_a_second = values.view(np.int64), _TICKS_A_SECOND[unit]
+    whole = ticks // ticks_a_second
+    fractions = (ticks - whole * ticks_a_second) / ticks_a_second
+    fractions[np.isnat(values)] = np.nan
+    return packed(whole, np.int64), packed(fractions)
 
 
 def _encoded(column: Any, name: str) -> Encoded:
