@@ -63,7 +63,6 @@ func (r logitRow) limitRaising(s system) {
 		to := s.targets[i]
 		centre[to] -= max(r.raised(to)-math.Log(factor), 0)
 	}
-	floats.AddConst(-floats.LogSumExp(centre), centre)
 }
 
 // offsetEffects keeps the moves as they were where the data lie. Left alone, the effects would raise the
