@@ -117,9 +117,11 @@ var partName = pattern(`^part[-.](\d|[mr]-\d)`)
 
 var sparkPartName = pattern(`^part-\d+-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
+func (p part) isFromSpark() bool { return sparkPartName().MatchString(filepath.Base(p.path)) }
+
 // emptyRows says what an empty row of a table is. Spark writes one for a row of nulls, and never as spacing.
 func (p part) emptyRows(given string) string {
-	if given == "" && sparkPartName().MatchString(filepath.Base(p.path)) {
+	if given == "" && p.isFromSpark() {
 		return "missing"
 	}
 	return given

@@ -195,3 +195,19 @@ func FuzzArray(f *testing.F) {
 		}
 	})
 }
+
+func FuzzBackslashes(f *testing.F) {
+	f.Add(`a\`, `\"`)
+	f.Fuzz(func(t *testing.T, first, second string) {
+		if strings.ContainsAny(first+second, "\r\n") {
+			t.Skip("not one line")
+		}
+		var line bytes.Buffer
+		if err := csv.NewWriter(&line).WriteAll([][]string{{first, second}}); err != nil {
+			t.Fatal(err)
+		}
+		if got := standardLines(line.Bytes()); !bytes.Equal(got, line.Bytes()) {
+			t.Fatalf("the standard line %q becomes %q", line.String(), got)
+		}
+	})
+}

@@ -194,6 +194,9 @@ func (s *source) openText(in *bufio.Reader, o Options) (format, error) {
 	if bytes.Contains(start[:len(start)-1], []byte("\r")) && !bytes.Contains(start, newline) {
 		text.in = returnsAsNewlines{in}
 	}
+	if s.isFromSpark() && kind == ".csv" && o.Quotes == "" {
+		text = &blocks{in: &withoutBackslashes{text: text}, live: s.live, line: 1}
+	}
 	switch {
 	case o.Tokens != "":
 		return &tokens{text, o}, nil

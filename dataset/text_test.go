@@ -302,6 +302,21 @@ func TestSparksNullsAreSteps(t *testing.T) {
 	reads(t, "a.jsonl", "{}\n{\"flow\":1}\n", Options{}, numbersOf("flow"), "NaN 1")
 }
 
+// The parts are as Spark writes them by default, and with escape='"'.
+func TestSparksQuotesReadInBothItsWays(t *testing.T) {
+	const name = "part-00000-5166dfb8-5e2e-435f-8fa4-8497e5295022-c000.csv"
+	for _, cells := range [][]string{
+		{`"\""`, `"a\""`, `"said \"hi\", ok"`, `C:\dir\`, `"\\\""`, `"\"\""`},
+		{`""""`, `"a"""`, `"said ""hi"", ok"`, `C:\dir\`, `"\"""`, `""""""`},
+	} {
+		folder := savedFolder(t, map[string]string{name: "note,n\n" + strings.Join(cells, ",1\n") + ",1\n"})
+		got, err := read(t, folder, Options{}, symbolsOf("note"))
+		if err != nil || got.String() != `" a" said "hi", ok C:\dir\ \" ""` {
+			t.Errorf("%s: got %v, %v", cells, got, err)
+		}
+	}
+}
+
 func TestFoldersInDoubt(t *testing.T) {
 	for want, files := range map[string]map[string]string{
 		"--join":                {"a.csv": "flow\n1\n", "b.csv": "flow\n2\n"},
