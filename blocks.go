@@ -111,13 +111,13 @@ func (f *fitting) checkPriorReach() error {
 	var blocks []plannedBlock
 	for _, block := range f.like.core.Blocks {
 		family, _ := emission.Lookup(block.Spec().Family()) // one that is not registered takes nothing
-		blocks = append(blocks, plannedBlock{BlockOptions{Columns: modelledBy(block)}, family})
+		blocks = append(blocks, plannedBlock{BlockOptions{Columns: modelledAmong(block.Fields())}, family})
 	}
 	return f.checkReach("prior", blocks, takesPrior)
 }
 
-func modelledBy(block emission.Block) (columns []string) {
-	for _, f := range block.Fields() {
+func modelledAmong(fields []series.Field) (columns []string) {
+	for _, f := range fields {
 		if f.Modelled() {
 			columns = append(columns, f.Name)
 		}

@@ -114,12 +114,8 @@ func (m *Model) aligned(peers []emission.Block) (*Model, error) {
 	return model.HeldTo(m.core.Schema.Symbols[len(m.core.Schema.Symbols)-1].Name)
 }
 
-func modelled(m *Model) (columns []string) {
-	for _, f := range slices.Concat(m.core.Schema.Numbers, m.core.Schema.Symbols) {
-		if f.Modelled() {
-			columns = append(columns, f.Name)
-		}
-	}
+func modelled(m *Model) []string {
+	columns := modelledAmong(slices.Concat(m.core.Schema.Numbers, m.core.Schema.Symbols))
 	return slices.Sorted(slices.Values(columns))
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/trellis-hmm/trellis/internal/engine"
 	"github.com/trellis-hmm/trellis/internal/learn"
+	"github.com/trellis-hmm/trellis/internal/prob"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -182,7 +183,7 @@ func (f *fitting) startingModel() *engine.Model {
 	if f.Start != "uniform" {
 		return core
 	}
-	return core.With(slices.Repeat([]float64{1 / float64(core.States)}, core.States), core.Moves, core.Blocks)
+	return core.With(prob.Uniform(core.States), core.Moves, core.Blocks)
 }
 
 // weighUnlabelled settles how much an unlabelled row counts, for every number of states alike.

@@ -25,7 +25,7 @@ type plan struct {
 }
 
 func newPlan(s Selection, columns []string, o Options) (p *plan, err error) {
-	p = &plan{Selection: s, Options: o, columns: columns, sequence: -1, used: map[int]bool{}, notation: notation{decimalMarks[o.Decimal], o.Decimal != ""}}
+	p = &plan{Selection: s, Options: o, columns: columns, sequence: -1, used: map[int]bool{}, notation: o.declaredNotation()}
 	find := func(name string) int {
 		i, wrong := findColumn(columns, name)
 		if wrong == nil && p.used[i] && name != s.Sequence {

@@ -14,15 +14,14 @@ import (
 // until its last has shown that order. Those of a pipe go on at once.
 type clock struct {
 	*pass
-	choice   *timeline.Choice
-	places   []int // of the candidates among the watched columns
-	picked   bool
-	timeline *timeline.Timeline // nil if the rows have no time
-	backlog  *Backlog
-	times    []timeline.Time
-	current  *Chunk // whose times are being read
-	next     int    // the file's row that goes on next, if they go in its order
-	steps    *steps // set once the rows cannot go on as they are
+	choice  *timeline.Choice
+	places  []int // of the candidates among the watched columns
+	picked  bool
+	backlog *Backlog
+	times   []timeline.Time
+	current *Chunk // whose times are being read
+	next    int    // the file's row that goes on next, if they go in its order
+	steps   *steps // set once the rows cannot go on as they are
 }
 
 func (p *pass) newClock() (*clock, error) {
@@ -84,7 +83,6 @@ func (c *clock) pick(chunk *Chunk) error {
 			o.BadRow = c.dropRow
 		}
 		c.timeline, err = timeline.New(c.choice.Column(candidates), o)
-		c.Reader.timeline = c.timeline
 	}
 	timed := c.Timeline() != nil
 	if timed && c.Coverage != nil && !c.Coverage.IsEmpty() {
@@ -97,7 +95,7 @@ func (c *clock) pick(chunk *Chunk) error {
 }
 
 func (c *clock) number(text string) (float64, bool) {
-	x, reason := notation{decimalMarks[c.options.Decimal], c.options.Decimal != ""}.parse(text)
+	x, reason := c.options.declaredNotation().parse(text)
 	return x, reason == "" && !math.IsNaN(x)
 }
 
@@ -213,7 +211,7 @@ func (c *clock) forwardBacklog() error { return c.eachWaiting(c.forward) }
 func (c *clock) forward(chunk *Chunk) error {
 	first := c.next
 	c.next += chunk.Batch.Steps()
-	timed := c.timeline != nil && c.timeline.Orders()
+	timed := c.Timeline() != nil
 	if !timed {
 		chunk.Times = nil
 	}
@@ -223,13 +221,9 @@ func (c *clock) forward(chunk *Chunk) error {
 	if c.steps != nil {
 		return c.steps.addChunk(chunk, first)
 	}
-	row := 0
-	for run := 0; timed && run < len(chunk.Batch.Names); run++ {
-		id := c.timeline.ID(chunk.Batch.Names[run])
-		for end := row + chunk.Batch.Lengths[run]; row < end; row++ {
-			if _, err := c.timeline.Walk(id, chunk.Times[row], first+row); err != nil {
-				return err
-			}
+	if timed {
+		if err := c.timeline.WalkBatch(chunk.Batch, chunk.Times, first); err != nil {
+			return err
 		}
 	}
 	chunk.Times = nil

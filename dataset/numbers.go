@@ -31,6 +31,11 @@ type notation struct {
 
 var decimalMarks = map[string]byte{"point": '.', "comma": ','}
 
+// declaredNotation is that of the options, before a file has shown its own.
+func (o Options) declaredNotation() notation {
+	return notation{decimalMarks[o.Decimal], o.Decimal != ""}
+}
+
 // parse gives NaN for a missing value, or the reason why text is no number.
 func (n notation) parse(text string) (x float64, reason string) {
 	if x, short := parseShort(text, cmp.Or(n.mark, '.')); short {

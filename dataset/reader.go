@@ -187,8 +187,8 @@ type Reader struct {
 	rows    int
 	lines   []lineMark
 
-	timeline *timeline.Timeline
-	origins  *origins // nil while each step is the next row
+	timeline *timeline.Timeline // nil if the rows have no time
+	origins  *origins           // nil while each step is the next row
 }
 
 // Open opens a file, a folder of parts, or standard input if path is "-", and reads its header.

@@ -31,7 +31,7 @@ func blankCategorical(r Request) (Spec, error) {
 	if r.Unknown != "" && !slices.Contains(symbols, r.Unknown) {
 		symbols = append(symbols, r.Unknown)
 	}
-	even := slices.Repeat([]float64{1 / float64(len(symbols))}, len(symbols))
+	even := prob.Uniform(len(symbols))
 	return Categorical{r.columns(), symbols, r.Unknown, [][]float64{even}}, nil
 }
 

@@ -58,7 +58,7 @@ func blankMixture(r Request) (Spec, error) {
 		g.Mean = append(g.Mean, r.each(func(p series.Profile) float64 { return p.Centre + z*p.Spread })...)
 	}
 	g.SD, g.Cov = slices.Repeat(g.SD, k), slices.Repeat(g.Cov, k)
-	return mixtureOf(g, [][]float64{slices.Repeat([]float64{1 / float64(k)}, k)}), nil
+	return mixtureOf(g, [][]float64{prob.Uniform(k)}), nil
 }
 
 // mixtureOf groups the states of a Gaussian spec as components.

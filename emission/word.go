@@ -32,7 +32,7 @@ func blankWord(r Request) (Spec, error) {
 	})
 	classes := classesFor(words)
 	outcomes := len(words) + len(classes)
-	return Word{r.columns(), words, classes, [][]float64{slices.Repeat([]float64{1 / float64(outcomes)}, outcomes)}}, nil
+	return Word{r.columns(), words, classes, [][]float64{prob.Uniform(outcomes)}}, nil
 }
 
 // Family implements [Spec].

@@ -48,8 +48,11 @@ func Arrange(batch *series.Batch, times Column, o Options) (*Arrangement, error)
 	for row := range all {
 		all[row] = t.Settled(all[row])
 	}
-	if !sort && o.Every == "" && o.Coverage == nil {
-		return t.walkInPlace(batch, all)
+	if !sort && o.Every == "" && o.Coverage == nil { // the usual case, which needs no copies
+		if err := t.WalkBatch(batch, all, 0); err != nil {
+			return nil, err
+		}
+		return &Arrangement{Timeline: t, Times: all}, nil
 	}
 	order := make([]int, len(all))
 	for row := range order {
@@ -70,20 +73,6 @@ func Arrange(batch *series.Batch, times Column, o Options) (*Arrangement, error)
 		a.Rows = nil
 	}
 	return a, nil
-}
-
-// walkInPlace serves the usual case, in which each row is the next step, and so copies nothing.
-func (t *Timeline) walkInPlace(batch *series.Batch, times []Time) (*Arrangement, error) {
-	row := 0
-	for sequence, end := range batch.Ends(nil) {
-		id := t.ID(batch.Name(sequence))
-		for ; row < end; row++ {
-			if _, err := t.Walk(id, times[row], row); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return &Arrangement{Timeline: t, Times: times}, nil
 }
 
 func (a *Arrangement) walk(batch *series.Batch, sequence int, rows []int, times []Time) error {

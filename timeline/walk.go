@@ -54,6 +54,20 @@ func (t *Timeline) Walk(id int32, now Time, row int) (Gap, error) {
 	return Gap{int(steps) - 1, last, t.every}, nil
 }
 
+// WalkBatch is [Timeline.Walk] for a batch in which each row is the next step. first is its first row.
+func (t *Timeline) WalkBatch(batch *series.Batch, times []Time, first int) error {
+	row := 0
+	for run, end := range batch.Ends(nil) {
+		id := t.ID(batch.Name(run))
+		for ; row < end; row++ {
+			if _, err := t.Walk(id, times[row], first+row); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Timing describes the times that were walked, as a model records them.
 func (t *Timeline) Timing() series.Timing {
 	if t.onlyWatched() {

@@ -41,7 +41,7 @@ func (s *settings) writeTable(echoed, columns []string, produce func(emit) error
 	layout := dataset.Layout{Echoed: echoed, Columns: columns, Digits: s.digits, Threads: s.reading.Threads, Format: s.format, Path: s.output, Track: s.track}
 	if s.source != nil {
 		layout.Typed, layout.Positions = s.source.Typed(), s.source.placeRows()
-		if s.output != "" && s.output != "-" { // a signal discards the file anyway
+		if !s.toStandardOutput() { // a signal discards the file anyway
 			layout.Abandoned = s.source.ctx.Err
 		}
 	}

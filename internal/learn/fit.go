@@ -316,11 +316,9 @@ func (f *Fitter) pooled(data *series.Batch, states int) (*engine.Model, error) {
 // replicated gives so many states the emissions of a model's first, with even moves and no conditions.
 func (f *Fitter) replicated(m *engine.Model, states int) (*engine.Model, error) {
 	blocks, err := pickStates(m, make([]int, states))
-	even := uniform(states)
+	even := prob.Uniform(states)
 	return f.like.Under(engine.Conditions{}).With(even, transition.FromRows(slices.Repeat([][]float64{even}, states)), blocks), err
 }
-
-func uniform(n int) []float64 { return slices.Repeat([]float64{1 / float64(n)}, n) }
 
 // playOff moves climbs to other data, and keeps those that still have a chance. noise is how far
 // behind a climb may be through the luck of a sample alone.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/trellis-hmm/trellis/internal/engine"
 	"github.com/trellis-hmm/trellis/internal/parallel"
+	"github.com/trellis-hmm/trellis/internal/prob"
 	"github.com/trellis-hmm/trellis/internal/transition"
 	"github.com/trellis-hmm/trellis/series"
 )
@@ -155,7 +156,7 @@ func (h *holdout) try(ctx context.Context, runner *engine.Runner, blank, from *e
 		from = h.taughtByLabels(runner, blank, training)
 	}
 	if !h.isWhole(h.data) {
-		from = from.With(uniform(from.States), from.Moves, from.Blocks)
+		from = from.With(prob.Uniform(from.States), from.Moves, from.Blocks)
 	}
 	m, err := h.rules.Guided(unguided(from))
 	if err != nil {

@@ -83,6 +83,11 @@ func Floored(p, old float64) float64 {
 	return p
 }
 
+// Uniform is the even distribution over so many outcomes.
+func Uniform(outcomes int) []float64 {
+	return slices.Repeat([]float64{1 / float64(outcomes)}, outcomes)
+}
+
 // Least is the floor under each of so many outcomes, once so many trials have been seen.
 func Least(outcomes int, trials float64) float64 { return 1 / (float64(outcomes) * (trials + 1)) }
 

@@ -2,7 +2,6 @@ package transition
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -12,7 +11,7 @@ import (
 
 // Stationary is the long run of a chain that begins anywhere.
 func (m *Matrix) Stationary() []float64 {
-	return m.LongRun(slices.Repeat([]float64{1 / float64(m.States)}, m.States))
+	return m.LongRun(prob.Uniform(m.States))
 }
 
 // UpdateStationary is Update for a chain that begins in its stationary distribution, so that the counts

@@ -45,6 +45,10 @@ def _objects(values: Any) -> Array:
     return np.array(values.to_list() if hasattr(values, "to_list") else values, object)
 
 
+def library_of(column: object) -> str:
+    return type(column).__module__.partition(".")[0]
+
+
 def has_zone(column: Any) -> bool:
     """Whether a Polars or pyarrow column holds instants, which numpy gets in UTC and without their zone."""
     arrow_type = getattr(column, "type", None)
@@ -54,7 +58,7 @@ def has_zone(column: Any) -> bool:
 
 def take(column: Any, rows: Array) -> Any:
     """Some rows of a column, unchanged, for a table of results. They are an array, or a series for a Polars series."""
-    library = type(column).__module__.partition(".")[0]
+    library = library_of(column)
     if library == "polars":
         return column.gather(rows)
     if has_zone(column):

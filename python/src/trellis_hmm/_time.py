@@ -25,7 +25,7 @@ _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 def _clock_times(column: Any) -> Array:
     """What the clock showed, for a column with a zone."""
-    library = type(column).__module__.partition(".")[0]
+    library = _columns.library_of(column)
     if library == "pandas":
         return np.asarray(getattr(column, "dt", column).tz_localize(None))
     if library == "polars":
