@@ -17,6 +17,13 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    gocritic:
+      enabled-checks:
+        - ruleguard
+      settings:
+        ruleguard:
+          failOn: all
+          rules: ${base-path}/internal/lint/rules.go
     gocyclo:
       min-complexity: 25
     nolintlint:

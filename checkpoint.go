@@ -57,7 +57,8 @@ func newSavedSequence(name string, steps int, logLik float64, next engine.Belief
 		}
 	}
 	for i, x := range past {
-		if s.Past = append(s.Past, nil); !math.IsNaN(x) {
+		s.Past = append(s.Past, nil)
+		if !math.IsNaN(x) {
 			s.Past[i] = &past[i]
 		}
 	}
@@ -107,9 +108,11 @@ func (m *Model) decodeCheckpoint(data []byte, past int) (*checkpoint, error) {
 				s.Exponents[j] = math.Inf(-1)
 			}
 			e, mantissa := s.Exponents[j], s.Mantissas[j]
-			sound, sum = e == math.Floor(e) && (mantissa == 0 || mantissa >= 1 && mantissa < 2), sum+mantissa*math.Exp2(e)
+			sound = e == math.Floor(e) && (mantissa == 0 || mantissa >= 1 && mantissa < 2)
+			sum += mantissa * math.Exp2(e)
 		}
-		if names[i] = "/" + s.Name; !sound || math.Abs(sum-1) > 1e-6 {
+		names[i] = "/" + s.Name
+		if !sound || math.Abs(sum-1) > 1e-6 {
 			return nil, fmt.Errorf("the checkpoint is damaged at sequence %q", s.Name)
 		}
 	}
@@ -161,8 +164,11 @@ func (s *Stream) UnmarshalBinary(data []byte) error {
 	}
 	state := stream.State{Roster: stream.Roster{Rows: c.Rows}}
 	for _, saved := range c.Sequences {
-		state.Names, state.Steps, state.Past = append(state.Names, saved.Name), append(state.Steps, saved.Steps), append(state.Past, saved.past()...)
-		state.Beliefs, state.Scores = append(append(state.Beliefs, saved.Mantissas...), saved.Exponents...), append(state.Scores, prob.Sum{High: saved.LogLik})
+		state.Names = append(state.Names, saved.Name)
+		state.Steps = append(state.Steps, saved.Steps)
+		state.Past = append(state.Past, saved.past()...)
+		state.Beliefs = append(append(state.Beliefs, saved.Mantissas...), saved.Exponents...)
+		state.Scores = append(state.Scores, prob.Sum{High: saved.LogLik})
 		if saved.Ending == -math.MaxFloat64 { // which JSON can hold
 			saved.Ending = math.Inf(-1)
 		}

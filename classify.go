@@ -91,7 +91,8 @@ func NewClassifier(classes []Class, threads int) (*Classifier, error) {
 		if err := widen(&c.schema, model.Schema()); err != nil {
 			return nil, err
 		}
-		c.classes[k].Model, c.streams = model, append(c.streams, model.NewStream(threads))
+		c.classes[k].Model = model
+		c.streams = append(c.streams, model.NewStream(threads))
 	}
 	return c, nil
 }
@@ -123,7 +124,8 @@ func modelled(m *Model) []string {
 func widen(s, other *series.Schema) error {
 	for _, f := range slices.Concat(other.Numbers, other.Symbols) {
 		named := func(g series.Field) bool { return g.Name == f.Name }
-		number, symbol := slices.IndexFunc(s.Numbers, named), slices.IndexFunc(s.Symbols, named)
+		number := slices.IndexFunc(s.Numbers, named)
+		symbol := slices.IndexFunc(s.Symbols, named)
 		switch {
 		case number < 0 && symbol < 0:
 			s.Add(f)
@@ -188,7 +190,8 @@ func (c *Classifier) Add(batch *series.Batch) error {
 // score gives a class the runs that it has not ruled out. A stream refuses a whole batch for one
 // impossible sequence, so the rest are tried again in halves: many such then cost little more than one.
 func (c *Classifier) score(class int, batch *series.Batch, runs []run) error {
-	if runs = slices.DeleteFunc(runs, func(r run) bool { return c.ruledOut[r.sequence][class] }); len(runs) == 0 {
+	runs = slices.DeleteFunc(runs, func(r run) bool { return c.ruledOut[r.sequence][class] })
+	if len(runs) == 0 {
 		return nil
 	}
 	err := c.streams[class].Score(c.part(batch, runs))
@@ -205,7 +208,8 @@ func (c *Classifier) score(class int, batch *series.Batch, runs []run) error {
 		return fmt.Errorf("for %s: %w", series.Quote(c.classes[class].Name), err) // a covariate is no evidence
 	}
 	ruledOut := c.ruledOut[runs[at].sequence]
-	if ruledOut[class] = true; !slices.Contains(ruledOut, false) {
+	ruledOut[class] = true
+	if !slices.Contains(ruledOut, false) {
 		return fmt.Errorf("every class is ruled out, %s by %w", series.Quote(c.classes[class].Name), err)
 	}
 	if err := c.score(class, batch, runs[:len(runs)/2]); err != nil {
@@ -222,7 +226,8 @@ func (c *Classifier) part(batch *series.Batch, runs []run) *series.Batch {
 	part.Numbers.Values, part.Symbols.Codes = nil, nil
 	for _, r := range runs {
 		part.Append(batch.Slice(r.from, r.to))
-		part.Names, part.Lengths = append(part.Names, c.roster.Names[r.sequence]), append(part.Lengths, r.to-r.from)
+		part.Names = append(part.Names, c.roster.Names[r.sequence])
+		part.Lengths = append(part.Lengths, r.to-r.from)
 	}
 	return part
 }

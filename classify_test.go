@@ -35,7 +35,8 @@ func TestClassifierFollowsBayesRule(t *testing.T) {
 		var lengths []int
 		for range 40 {
 			owner, length := fmt.Sprint("q", rng.IntN(90)), 1+rng.IntN(2)
-			if owners, lengths = append(owners, owner), append(lengths, length); joint[owner] == nil {
+			owners, lengths = append(owners, owner), append(lengths, length)
+			if joint[owner] == nil {
 				joint[owner] = []float64{3, 1, 2}
 			}
 			for range length {

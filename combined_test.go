@@ -94,7 +94,8 @@ func (c *scenario) addLabels(rng *rand.Rand, share float64) {
 	for _, p := range c.problems {
 		for t := range p.Densities {
 			truth := int(c.truth[len(labels)])
-			if labels = append(labels, ""); rng.Float64() < share {
+			labels = append(labels, "")
+			if rng.Float64() < share {
 				labels[len(labels)-1], p.Densities[t] = c.spec.States[truth], only(p.Densities[t], func(j int) bool { return j == truth })
 			}
 		}
@@ -109,7 +110,8 @@ func TestKnowledgeAgreesWithEnumeration(t *testing.T) {
 		s.states, s.lengths = 1+rng.IntN(3), randomLengths(rng, 1+rng.IntN(3), 6)
 		c := k.scenario(rng, s)
 		t.Run(fmt.Sprint(trial, k), func(t *testing.T) {
-			if c.checkAgainst(t, reference.Problem.Enumerate); errorOf(c.model.Score(c.data)) == nil {
+			c.checkAgainst(t, reference.Problem.Enumerate)
+			if errorOf(c.model.Score(c.data)) == nil {
 				c.checkTablesAndRanks(t)
 			}
 		})
@@ -143,7 +145,8 @@ func TestEveryCombination(t *testing.T) {
 		s.states = min(s.states, 13)
 		c := k.scenario(rng, s)
 		t.Run(fmt.Sprint(trial, k, s.states, s.topology), func(t *testing.T) {
-			if c.check(t); errorOf(c.model.Score(c.data)) != nil {
+			c.check(t)
+			if errorOf(c.model.Score(c.data)) != nil {
 				return
 			}
 			stream.Memory, stream.MostRows = pick(rng, 0, 1<<20), pick(rng, 1, 200, 1<<20)

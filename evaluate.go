@@ -27,7 +27,8 @@ type Evaluation struct {
 func (e *Evaluation) Recall(label int) float64 {
 	right, all := 0, 0
 	for state, count := range e.Confusion[label] {
-		if all += count; state == label {
+		all += count
+		if state == label {
 			right = count
 		}
 	}
@@ -97,7 +98,8 @@ func (e *Evaluator) Add(batch *series.Batch) error {
 	recode := slices.Repeat([]int32{series.Missing}, len(alphabet))
 	for t := range labels {
 		code := batch.Symbols.Codes[t*len(batch.Symbols.Columns)+column]
-		if labels[t] = series.Missing; code < 0 || int(code) >= len(alphabet) { // the archive refuses a bad code
+		labels[t] = series.Missing
+		if code < 0 || int(code) >= len(alphabet) { // the archive refuses a bad code
 			continue
 		}
 		if recode[code] == series.Missing {
@@ -122,7 +124,8 @@ func (e *Evaluator) code(label string) int32 {
 		code, known = e.codes[label]
 	}
 	if !known {
-		code, e.names = int32(len(e.names)), append(e.names, label)
+		code = int32(len(e.names))
+		e.names = append(e.names, label)
 		e.codes[label] = code
 	}
 	return code
@@ -138,7 +141,8 @@ func (e *Evaluator) Evaluate(posterior bool) (*Evaluation, error) {
 	rest := e.labels
 	count := func(states []int32) error {
 		labels, err := rest[0].Load(&buffer)
-		if rest = rest[1:]; err == nil {
+		rest = rest[1:]
+		if err == nil {
 			out.count(labels, states)
 		}
 		return err
@@ -166,7 +170,8 @@ func (e *Evaluation) count(labels, states []int32) {
 			continue
 		}
 		e.Confusion[label][states[t]]++
-		if e.Labelled++; label == states[t] {
+		e.Labelled++
+		if label == states[t] {
 			e.Right++
 		}
 	}

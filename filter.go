@@ -24,7 +24,8 @@ func (m *Model) NewFilter() *Filter {
 	f := &Filter{model: m, follower: engine.NewFollower(m.core), schema: m.Schema(), history: newHistory(&m.core.Schema)}
 	for _, field := range m.core.Schema.Symbols {
 		source := slices.IndexFunc(f.schema.Symbols, func(observed series.Field) bool { return observed.Name == field.Name })
-		f.coders, f.sources = append(f.coders, field.Coder()), append(f.sources, source)
+		f.coders = append(f.coders, field.Coder())
+		f.sources = append(f.sources, source)
 	}
 	return f
 }

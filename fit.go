@@ -116,7 +116,8 @@ func FitBatches(ctx context.Context, batches iter.Seq2[*series.Batch, error], o 
 	archive := stream.NewArchive(math.MaxInt)
 	defer func() { err = errors.Join(err, archive.Close()) }()
 	for batch, err := range batches {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		err = cmp.Or(err, ctx.Err())
+		if err != nil {
 			return nil, err
 		}
 		if err := archive.Add(batch); err != nil {

@@ -245,7 +245,8 @@ func TestACancelledFitGivesTheBestSoFar(t *testing.T) {
 				cancel()
 			}
 		}})
-		if cancel(); m == nil || !errors.Is(err, context.Canceled) {
+		cancel()
+		if m == nil || !errors.Is(err, context.Canceled) {
 			t.Fatalf("%s: got %v, %v", stage, m, err)
 		}
 		if s := m.Summary(); s.Converged || s.Stopped != "interrupted" {

@@ -92,7 +92,8 @@ func (f *fitting) stateRange() (least, most int) {
 
 // prepare arranges the source, with the columns of labels and weights after the model's own.
 func (f *fitting) prepare(source learn.Source) (err error) {
-	core, conditions := f.like.core, conditionFields(f.Labels, f.labels.names, f.Weights)
+	core := f.like.core
+	conditions := conditionFields(f.Labels, f.labels.names, f.Weights)
 	if f.Labels != "" {
 		err = unused(f.Labels, "labels", core.Schema)
 	}

@@ -45,7 +45,9 @@ func (s *Stream) Forecast(sequence string, levels ...float64) (iter.Seq[Forecast
 	if slices.ContainsFunc(levels, func(p float64) bool { return !(p > 0 && p < 1) }) {
 		return nil, OptionError(fmt.Sprintf("the quantiles are %v, and each must lie between 0 and 1", levels))
 	}
-	m, next, past := s.model, s.tracker.Prediction(id, nil, 0), newHistory(&s.model.core.Schema)
+	m := s.model
+	next := s.tracker.Prediction(id, nil, 0)
+	past := newHistory(&s.model.core.Schema)
 	size := len(past.past) / max(past.width, 1) * len(past.fields)
 	for lag, row := range slices.Collect(slices.Chunk(s.tracker.Past[id*size:][:size], max(len(past.fields), 1))) {
 		past.observed(past.past[lag*past.width:], row)
@@ -131,7 +133,9 @@ func (f *forecaster) mixed(block emission.Marginals, field int, domain *series.D
 	for j, weight := range f.probs {
 		if weight > 0 {
 			part := block.Marginal(j, field)
-			parts, weights, e.Mean = append(parts, part), append(weights, weight), e.Mean+weight*part.Mean()
+			parts = append(parts, part)
+			weights = append(weights, weight)
+			e.Mean += weight * part.Mean()
 			if angle, ok := part.(emission.Direction); ok {
 				radians = 2 * math.Pi / emission.Turn(angle)
 				sin, cos := math.Sincos(part.Mean() * radians)

@@ -156,7 +156,8 @@ func (m *Model) axes(block emission.Block, spec reflect.Value, table string) (pr
 	var columns, symbols, features []string
 	for _, f := range block.Fields() {
 		if f.Modelled() {
-			columns, symbols = append(columns, f.Name), f.Symbols
+			columns = append(columns, f.Name)
+			symbols = f.Symbols
 		}
 	}
 	if len(columns) == 1 {

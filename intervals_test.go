@@ -66,7 +66,8 @@ func TestIntervalsCover(t *testing.T) {
 		}
 	}
 	for name := range values {
-		if t.Log(name, covered[name]); covered[name] < 920 || covered[name] > 980 {
+		t.Log(name, covered[name])
+		if covered[name] < 920 || covered[name] > 980 {
 			t.Errorf("%s is covered %d times in %d", name, covered[name], fits)
 		}
 	}
@@ -103,7 +104,8 @@ func compareIntervals(t *testing.T, truth *trellis.Model) {
 			ratios = append(ratios, i.SE/other.SE)
 		}
 	}
-	if slices.Sort(ratios); len(ratios) == 0 || math.Abs(math.Log(ratios[len(ratios)/2])) > 0.3 {
+	slices.Sort(ratios)
+	if len(ratios) == 0 || math.Abs(math.Log(ratios[len(ratios)/2])) > 0.3 {
 		t.Errorf("the standard errors are in the ratios %.2f, with the warnings %v", ratios, observed.Warnings)
 	}
 }

@@ -58,7 +58,8 @@ func surveyLabels(source learn.Source, column string) (l labels, err error) {
 			if code := data.Symbols.Codes[at]; code < 0 || int(code) >= len(alphabet) || alphabet[code] == "" {
 				l.hidden = true
 			} else if !seen[code] {
-				seen[code], l.names = true, append(l.names, alphabet[code])
+				seen[code] = true
+				l.names = append(l.names, alphabet[code])
 			}
 		}
 		return nil
@@ -105,7 +106,8 @@ func totalWeight(data *series.Batch, column string) (sum float64, err error) {
 	d := len(data.Numbers.Columns)
 	for row := range data.Steps() {
 		before, now := data.Numbers.Values[(row+1)*d-2], data.Numbers.Values[(row+1)*d-1]
-		if sum += now; before != now && !math.IsNaN(before) {
+		sum += now
+		if before != now && !math.IsNaN(before) {
 			reason := fmt.Sprintf("the weight changes from %v to %v; a sequence has one weight, in all its rows", before, now)
 			return 0, &series.ValueError{Place: data.Locate(row), Column: column, Reason: reason}
 		}

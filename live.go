@@ -69,7 +69,8 @@ func (l *Live) Push(batch *series.Batch, settle func(Settled) error) error {
 			p = &pending{}
 			l.open[id] = p
 		}
-		if begin = end; l.merger != nil {
+		begin = end
+		if l.merger != nil {
 			err = l.merger.Push(&p.Unsettled, rows, l.settleStates(id, settle))
 		} else {
 			err = l.settleProbs(id, l.lagger.Push(&p.Window, rows, l.probs[:0]), settle)
@@ -88,7 +89,8 @@ func (l *Live) settleStates(id int, settle func(Settled) error) func([]int32) er
 }
 
 func (l *Live) settleProbs(id int, probs []float64, settle func(Settled) error) error {
-	if l.probs = probs; len(probs) == 0 {
+	l.probs = probs
+	if len(probs) == 0 {
 		return nil
 	}
 	return settle(Settled{Sequence: l.stream.tracker.Names[id], Probs: probs})
@@ -104,7 +106,8 @@ func (l *Live) End(sequence string, settle func(Settled) error) error {
 
 func (l *Live) end(id int, settle func(Settled) error) error {
 	p := l.open[id]
-	if delete(l.open, id); l.merger != nil {
+	delete(l.open, id)
+	if l.merger != nil {
 		return l.merger.End(&p.Unsettled, l.settleStates(id, settle))
 	}
 	return l.settleProbs(id, l.lagger.End(&p.Window, l.probs[:0]), settle)

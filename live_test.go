@@ -95,7 +95,8 @@ func TestStreamAgreesWithWholeDataAcrossCheckpoints(t *testing.T) {
 		for _, batch := range f.batches {
 			p, surprise, err := s.Monitor(batch)
 			check(t, err)
-			if probs, surprises = append(probs, p...), append(surprises, surprise...); rng.IntN(8) == 0 {
+			probs, surprises = append(probs, p...), append(surprises, surprise...)
+			if rng.IntN(8) == 0 {
 				saved := must(s.MarshalBinary())
 				s = c.model.NewStream(0)
 				check(t, s.UnmarshalBinary(saved))
@@ -130,7 +131,8 @@ func (c *scenario) checkArchived(t *testing.T, f feed, threads int) {
 	near(t, "smoothed", unshuffled(f, probs), want.Probs, 1e-9)
 	near(t, "scores", byName(c.data, names, scores), want.Sequences, 1e-11)
 	_, _, err = a.Decode(func(states []int32) error { path = append(path, states...); return nil })
-	if check(t, errors.Join(err, a.Close())); !slices.Equal(unshuffled(f, path), must(c.model.Decode(c.data)).States) {
+	check(t, errors.Join(err, a.Close()))
+	if !slices.Equal(unshuffled(f, path), must(c.model.Decode(c.data)).States) {
 		t.Error("the path differs")
 	}
 }
@@ -279,7 +281,8 @@ func TestCheckpointsRefuseWhatIsNotTheirs(t *testing.T) {
 	whole, resumed := c.model.NewFilter(), c.model.NewFilter()
 	for step := range 900 {
 		x := c.data.Slice(step, step+1).Numbers.Values
-		if check(t, errors.Join(whole.Observe(x), resumed.Observe(x))); step%100 == 0 {
+		check(t, errors.Join(whole.Observe(x), resumed.Observe(x)))
+		if step%100 == 0 {
 			saved := must(resumed.MarshalBinary())
 			resumed = c.model.NewFilter()
 			check(t, resumed.UnmarshalBinary(saved))

@@ -81,7 +81,8 @@ func Load(r io.Reader) (*Model, error) {
 	s := Spec{States: file.States, Start: file.Start, Transition: file.Transition, Edges: file.Edges, Sequence: file.Sequence, Fit: file.Fit}
 	s.Timing = file.Timing
 	s.Timing.Column = file.Time
-	if s.Covariates, s.Effects, s.End = file.Covariates, file.Effects, file.End; len(s.Covariates) > 0 && s.Effects == nil {
+	s.Covariates, s.Effects, s.End = file.Covariates, file.Effects, file.End
+	if len(s.Covariates) > 0 && s.Effects == nil {
 		return nil, fault("effects", "is missing, and covariates need it: a table like transition for each of their features")
 	}
 	for b, raw := range file.Emissions {
@@ -105,7 +106,8 @@ func decodeBlock(raw []byte) (emission.Spec, error) {
 		return nil, fault("family", "%v", err)
 	}
 	delete(fields, "family")
-	if raw, err = json.Marshal(fields); err != nil {
+	raw, err = json.Marshal(fields)
+	if err != nil {
 		return nil, err
 	}
 	spec := family.Empty()
@@ -161,7 +163,8 @@ func explainJSON(err error, text []byte) error {
 
 // syntaxFix knows the slips of JSON that is typed by hand. at is where the decoder stopped.
 func syntaxFix(text []byte, at int) string {
-	before, rest := bytes.TrimSpace(text[:max(at, 0)]), string(text[max(at, 0):min(at+3, len(text))])
+	before := bytes.TrimSpace(text[:max(at, 0)])
+	rest := string(text[max(at, 0):min(at+3, len(text))])
 	begins := func(starts ...string) bool {
 		return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(rest, start) })
 	}

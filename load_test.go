@@ -47,7 +47,8 @@ func modelSchema(t *testing.T) func(text []byte) error {
 // savedModel reads a fixture. They stand for users' files, so none may ever be changed.
 func savedModel(t *testing.T, family string) (text []byte, fields map[string]any) {
 	text, err := os.ReadFile(filepath.Join("testdata", "models", family+".json"))
-	if err = errors.Join(err, json.Unmarshal(text, &fields)); err != nil {
+	err = errors.Join(err, json.Unmarshal(text, &fields))
+	if err != nil {
 		t.Fatal(err)
 	}
 	return text, fields
@@ -150,7 +151,8 @@ func FuzzLoad(f *testing.F) {
 			return
 		}
 		var saved bytes.Buffer
-		if err = model.Save(&saved); err == nil {
+		err = model.Save(&saved)
+		if err == nil {
 			_, err = trellis.Load(&saved)
 		}
 		if err != nil {

@@ -132,7 +132,8 @@ func TestAHundredThousandStates(t *testing.T) {
 	near(t, "scores", []float64{must(m.Score(data)).Total, path.Total, smoothed.Total, old}, slices.Repeat([]float64{logLik}, 4), 1e-11)
 	learned := must(next, err).Spec().Edges[3*(n-3):]
 	near(t, "learned moves", []float64{learned[0].P, learned[1].P, learned[2].P}, []float64{0.5, 0, 0.5}, 1e-12)
-	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 2<<30 {
+	runtime.ReadMemStats(&after)
+	if after.TotalAlloc-before.TotalAlloc > 2<<30 {
 		t.Errorf("allocated %d MB in all", (after.TotalAlloc-before.TotalAlloc)>>20)
 	}
 }

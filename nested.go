@@ -56,7 +56,8 @@ func (f *fitting) without(source learn.Source, ofMoves, ofBlocks bool) (*fitting
 		return nil, err
 	}
 	smaller := o.newFitting()
-	f.nested, f.cleanups = append(f.nested, smaller), append(f.cleanups, discard, smaller.close)
+	f.nested = append(f.nested, smaller)
+	f.cleanups = append(f.cleanups, discard, smaller.close)
 	if err := smaller.survey(own); err != nil {
 		return nil, err
 	}

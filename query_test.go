@@ -37,7 +37,8 @@ func (c *scenario) check(t *testing.T) {
 func (c *scenario) checkAgainst(t *testing.T, solve func(reference.Problem) reference.Answer) {
 	var answers []reference.Answer
 	for i, p := range c.problems {
-		if answers = append(answers, solve(p)); c.open != nil && answers[i].Impossible == 0 {
+		answers = append(answers, solve(p))
+		if c.open != nil && answers[i].Impossible == 0 {
 			answers[i].Filtered = solve(c.open[i]).Filtered
 		}
 	}

@@ -45,7 +45,8 @@ func farData() *series.Batch {
 	var z, w []float64
 	labels := make([]string, len(states))
 	for t, state := range states {
-		if z, w = append(z, math.Sin(float64(t))), append(w, float64(1+t/500)); t%7 == 0 {
+		z, w = append(z, math.Sin(float64(t))), append(w, float64(1+t/500))
+		if t%7 == 0 {
 			labels[t] = names("s", 4)[1+state]
 		}
 	}

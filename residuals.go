@@ -64,7 +64,8 @@ func (s *Stream) priors(batch *series.Batch, block *stream.Block) ([]float64, er
 	n, row := len(s.model.states), 0
 	priors := make([]float64, batch.Steps()*n)
 	for piece, id := range block.IDs {
-		if copy(priors[row*n:], s.model.core.Start); block.Offsets[piece] > 0 {
+		copy(priors[row*n:], s.model.core.Start)
+		if block.Offsets[piece] > 0 {
 			copy(priors[row*n:], s.tracker.Prediction(int(id), block.Data, row))
 		}
 		row += block.Data.Lengths[piece]
@@ -100,7 +101,8 @@ func (m *Model) residualColumns() (columns []residualColumn) {
 		firstNumber, firstCode := len(before.Numbers), len(before.Symbols)
 		for i, field := range block.Fields() {
 			c := residualColumn{Field: field, at: len(before.Numbers)}
-			if before.Add(field); field.Symbols != nil || !field.Modelled() {
+			before.Add(field)
+			if field.Symbols != nil || !field.Modelled() {
 				continue
 			}
 			switch b := block.(type) {
@@ -161,7 +163,8 @@ func tails(law emission.Marginal, domain *series.Domain, x float64) (lower, uppe
 			return math.NaN(), math.NaN()
 		}
 	}
-	switch lower = law.CDF(x); {
+	lower = law.CDF(x)
+	switch {
 	case domain != nil && x == domain.Min:
 		lower /= 2
 	case domain != nil && domain.Whole:

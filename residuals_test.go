@@ -55,7 +55,8 @@ func TestResidualsMatchThePlainFormula(t *testing.T) {
 					countLevel += p * counts.Prob(float64(k))
 				}
 				countLevel, xLevel = countLevel+p*counts.Prob(count)/2, xLevel+p*normal.CDF(x)
-				if p *= counts.Prob(count) * math.Abs(float64(coin)-heads[j]); !math.IsNaN(xLevel) {
+				p *= counts.Prob(count) * math.Abs(float64(coin)-heads[j])
+				if !math.IsNaN(xLevel) {
 					p *= normal.Prob(x)
 				}
 				floats.AddScaled(next, p, moves[j])

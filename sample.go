@@ -31,7 +31,9 @@ func (m *Model) NewSampler(rng *rand.Rand) (*Sampler, error) {
 
 // Next gives the sequence's next steps, with the columns of [Model.Schema], and their true states.
 func (s *Sampler) Next(steps int) (*series.Batch, []int32) {
-	data, states, moves := s.model.Schema.Observed().Empty(), make([]int32, steps), s.model.Moves
+	data := s.model.Schema.Observed().Empty()
+	states := make([]int32, steps)
+	moves := s.model.Moves
 	for t := range states {
 		if s.first != nil {
 			s.state, s.first = prob.Draw(s.rng, s.first), nil
@@ -63,7 +65,8 @@ type writer struct {
 
 func newWriter(m *engine.Model) *writer {
 	w := &writer{model: m, history: newHistory(&m.Schema), step: &series.Batch{}, emit: m.Draw}
-	w.step.Numbers.Values, w.step.Symbols.Codes = make([]float64, len(m.Schema.Numbers)), make([]int32, len(m.Schema.Symbols))
+	w.step.Numbers.Values = make([]float64, len(m.Schema.Numbers))
+	w.step.Symbols.Codes = make([]int32, len(m.Schema.Symbols))
 	w.observed = make([]float64, w.history.width)
 	return w
 }

@@ -23,11 +23,13 @@ func (m *Model) Simulate(like *series.Batch, rng *rand.Rand) (*series.Batch, []i
 		}
 	}
 	data := own.Empty()
-	data.Numbers.Values, data.Symbols.Codes = make([]float64, like.Steps()*len(own.Numbers)), make([]int32, like.Steps()*len(own.Symbols))
+	data.Numbers.Values = make([]float64, like.Steps()*len(own.Numbers))
+	data.Symbols.Codes = make([]int32, like.Steps()*len(own.Symbols))
 	data.Lengths, data.Names = like.Lengths, like.Names
 	var err error
 	if covariates := schema.Given(); len(covariates.Numbers)+len(covariates.Symbols) > 0 {
-		if like, err = covariates.Arrange(like); err == nil {
+		like, err = covariates.Arrange(like)
+		if err == nil {
 			data, err = data.Beside(like)
 		}
 	}

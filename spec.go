@@ -119,7 +119,8 @@ func (s *Spec) moves() (*transition.Matrix, error) {
 	rows := make([][]float64, n)
 	for i, row := range s.Transition {
 		var err error
-		if rows[i], err = distribution(fmt.Sprintf("transition[%d]", i), row, n); err != nil {
+		rows[i], err = distribution(fmt.Sprintf("transition[%d]", i), row, n)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -127,7 +128,8 @@ func (s *Spec) moves() (*transition.Matrix, error) {
 }
 
 func (s *Spec) edgeMoves() (*transition.Matrix, error) {
-	find, rows := series.Field{Symbols: s.States}.Coder(), make([][]transition.Move, len(s.States))
+	find := series.Field{Symbols: s.States}.Coder()
+	rows := make([][]transition.Move, len(s.States))
 	for k, e := range s.Edges {
 		from, knownFrom := find(e.From)
 		to, knownTo := find(e.To)
@@ -141,7 +143,8 @@ func (s *Spec) edgeMoves() (*transition.Matrix, error) {
 		slices.SortFunc(row, func(a, b transition.Move) int { return cmp.Compare(a.To, b.To) })
 		p := make([]float64, len(row))
 		for k, move := range row {
-			if p[k] = move.Prob; k > 0 && move.To == row[k-1].To {
+			p[k] = move.Prob
+			if k > 0 && move.To == row[k-1].To {
 				return nil, fault(field(), "two go to %s; keep one", series.Quote(s.States[move.To]))
 			}
 		}
@@ -167,7 +170,8 @@ func buildBlocks(specs []emission.Spec, states int) ([]emission.Block, error) {
 			return nil, fault(field, "is nil")
 		}
 		var err error
-		if blocks[b], err = spec.Build(states); err != nil {
+		blocks[b], err = spec.Build(states)
+		if err != nil {
 			return nil, within(field, err)
 		}
 		for _, f := range blocks[b].Fields() {

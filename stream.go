@@ -73,11 +73,13 @@ func tally(roster *stream.Roster, sums []prob.Sum) (names []string, scores Score
 	var total prob.Sum
 	for id, sum := range sums {
 		if roster.Steps[id] > 0 { // a refused batch leaves its names behind
-			names, scores.Sequences = append(names, roster.Names[id]), append(scores.Sequences, sum.Value())
+			names = append(names, roster.Names[id])
+			scores.Sequences = append(scores.Sequences, sum.Value())
 			total.Add(sum.Value())
 		}
 	}
-	if scores.Total = total.Value(); math.IsNaN(scores.Total) {
+	scores.Total = total.Value()
+	if math.IsNaN(scores.Total) {
 		scores.Total = math.Inf(-1)
 	}
 	return names, scores

@@ -57,7 +57,8 @@ func optionf(format string, args ...any) error { return OptionError(fmt.Sprintf(
 
 func (o *FitOptions) checkStructure() error {
 	_, knownStart := startRules[o.Start]
-	p, varies := &o.Priors, len(o.Covariates) > 0 || o.Init != nil && o.Init.core.Varies()
+	p := &o.Priors
+	varies := len(o.Covariates) > 0 || o.Init != nil && o.Init.core.Varies()
 	counts := slices.Concat(append(slices.Clone(p.Transition), p.Start, []float64{max(p.Pseudocount, 0)})...)
 	switch {
 	case !knownStart:
@@ -82,7 +83,9 @@ func (o *FitOptions) checkStructure() error {
 
 // checkHeld refuses options that could only act on what is held, or that another one replaces.
 func (o *FitOptions) checkHeld() error {
-	p, moves, emissions := &o.Priors, slices.Contains(o.Hold, "transition"), slices.Contains(o.Hold, "emissions")
+	p := &o.Priors
+	moves := slices.Contains(o.Hold, "transition")
+	emissions := slices.Contains(o.Hold, "emissions")
 	switch {
 	case moves && (p.Sticky > 0 || len(o.Covariates) > 0):
 		return OptionError("the transition is held, so the options sticky and covariate could change nothing; leave them out, or free it")
@@ -101,12 +104,14 @@ func (o *FitOptions) rules(states []string, like *engine.Model, profiles [][]ser
 	r = learn.Rules{Start: startRules[o.Start], Conditions: engine.Conditions{End: like.End, Labelled: o.Labels != "", Weighted: o.Weights != ""}}
 	r.Floors = o.Start != "free" && !o.NoFloors
 	if o.Topology != "" {
-		if r.Ahead = cmp.Or(o.Band, 1); o.Topology == "banded" {
+		r.Ahead = cmp.Or(o.Band, 1)
+		if o.Topology == "banded" {
 			r.Behind = r.Ahead
 		}
 	}
 	if len(o.End) > 0 {
-		if r.End, err = marked("end", o.End, states); err != nil {
+		r.End, err = marked("end", o.End, states)
+		if err != nil {
 			return r, OptionError(err.Error())
 		}
 	}
@@ -139,12 +144,14 @@ func (o *FitOptions) ties(states []string) (ties [][]int, err error) {
 func (o *FitOptions) hold(r *learn.Rules, like *engine.Model) error {
 	for _, name := range o.Hold {
 		found := name == "start" || name == "transition"
-		if r.HoldMoves = r.HoldMoves || name == "transition"; name == "start" {
+		r.HoldMoves = r.HoldMoves || name == "transition"
+		if name == "start" {
 			r.Start = learn.Held
 		}
 		for b, block := range like.Blocks {
 			if parameter := heldBy(name, block); parameter != "" {
-				r.Blocks[b].Hold, found = append(r.Blocks[b].Hold, parameter), true
+				r.Blocks[b].Hold = append(r.Blocks[b].Hold, parameter)
+				found = true
 			}
 		}
 		if !found {
@@ -184,7 +191,8 @@ func (o *FitOptions) imagine(r *learn.Rules, n int, like *engine.Model, profiles
 	case p.Blocks != nil && len(p.Blocks) != len(like.Blocks):
 		return optionf("there are %d priors for %d blocks", len(p.Blocks), len(like.Blocks))
 	}
-	if r.StartCounts, p.Pseudocount = p.Start, max(p.Pseudocount, 0); p.Pseudocount > 0 || p.Sticky > 0 || p.Transition != nil {
+	r.StartCounts, p.Pseudocount = p.Start, max(p.Pseudocount, 0)
+	if p.Pseudocount > 0 || p.Sticky > 0 || p.Transition != nil {
 		r.MoveCount = func(from, to int) float64 {
 			count := p.Pseudocount
 			if from == to {

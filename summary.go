@@ -52,7 +52,9 @@ func (s *FitSummary) clone() *FitSummary {
 		return nil
 	}
 	c := *s
-	c.Shares, c.Warnings, c.Compared = slices.Clone(s.Shares), slices.Clone(s.Warnings), slices.Clone(s.Compared)
+	c.Shares = slices.Clone(s.Shares)
+	c.Warnings = slices.Clone(s.Warnings)
+	c.Compared = slices.Clone(s.Compared)
 	c.Intervals = slices.Clone(s.Intervals)
 	if s.UnlabelledWeight != nil {
 		c.UnlabelledWeight = new(*s.UnlabelledWeight)

@@ -86,7 +86,8 @@ func tailLikelihoods(p reference.Problem, step int) []float64 {
 	logs := make([]float64, len(p.Start))
 	for i := 0; i < len(logs) && step+1 < len(p.Densities); i++ {
 		tail := reference.Problem{Start: p.Transition[i], Transition: p.Transition, Densities: p.Densities[step+1:]}.Solve()
-		if logs[i] = tail.LogLik; tail.Impossible > 0 {
+		logs[i] = tail.LogLik
+		if tail.Impossible > 0 {
 			logs[i] = math.Inf(-1)
 		}
 	}

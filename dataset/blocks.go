@@ -30,7 +30,8 @@ func (b *blocks) fill(size int) {
 	for b.err == nil && len(b.rest) < size {
 		var n int
 		n, b.err = b.in.Read(b.rest[len(b.rest):min(size, cap(b.rest))])
-		if b.rest = b.rest[:len(b.rest)+n]; b.live && n > 0 {
+		b.rest = b.rest[:len(b.rest)+n]
+		if b.live && n > 0 {
 			return
 		}
 	}

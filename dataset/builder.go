@@ -31,7 +31,8 @@ func newPlan(s Selection, columns []string, o Options) (p *plan, err error) {
 		if wrong == nil && p.used[i] && name != s.Sequence {
 			wrong = &series.ColumnError{Column: name, Reason: "is wanted twice, under names that differ only in case; give each its own column"}
 		}
-		if p.used[i] = true; err == nil {
+		p.used[i] = true
+		if err == nil {
 			err = wrong
 		}
 		return i
@@ -47,7 +48,8 @@ func newPlan(s Selection, columns []string, o Options) (p *plan, err error) {
 			}
 		}
 		a.folded, a.finder = sync.OnceValue(a.foldedCodes), sync.OnceValue(f.Finder)
-		p.symbols, p.alphabets = append(p.symbols, find(f.Name)), append(p.alphabets, a)
+		p.symbols = append(p.symbols, find(f.Name))
+		p.alphabets = append(p.alphabets, a)
 	}
 	if s.Sequence != "" {
 		p.sequence = find(s.Sequence)
@@ -76,9 +78,11 @@ type builder struct {
 
 func (p *plan) builder(rows int) *builder {
 	b := &builder{plan: p, expected: rows, Chunk: Chunk{Batch: p.Schema.Empty()}}
-	b.Batch.Numbers.Values, b.Batch.Symbols.Codes = make([]float64, 0, rows*len(p.numbers)), make([]int32, 0, rows*len(p.symbols))
+	b.Batch.Numbers.Values = make([]float64, 0, rows*len(p.numbers))
+	b.Batch.Symbols.Codes = make([]int32, 0, rows*len(p.symbols))
 	for i, f := range p.Schema.Symbols {
-		if b.seen = append(b.seen, nil); len(f.Symbols) == 0 {
+		b.seen = append(b.seen, nil)
+		if len(f.Symbols) == 0 {
 			b.seen[i], b.Batch.Symbols.Alphabets[i] = map[string]int32{}, []string{}
 		}
 	}
@@ -127,7 +131,8 @@ var onlySequence = []byte("1")
 func (b *builder) record(cells [][]byte, echo []byte, line int, fault *LineError) bool {
 	sequence := onlySequence
 	if b.sequence >= 0 {
-		if sequence = unquote(cells[b.sequence]); fault == nil {
+		sequence = unquote(cells[b.sequence])
+		if fault == nil {
 			fault = b.checkSequence(sequence, line)
 		}
 	}
@@ -208,10 +213,12 @@ func (b *builder) advance(sequence []byte, rows int) {
 		const manyRuns = 256
 		if last+1 == manyRuns { // by now their number can be foreseen
 			more := manyRuns * max(b.expected-b.rows, 0) / b.rows
-			batch.Names, batch.Lengths = slices.Grow(batch.Names, more), slices.Grow(batch.Lengths, more)
+			batch.Names = slices.Grow(batch.Names, more)
+			batch.Lengths = slices.Grow(batch.Lengths, more)
 		}
 		b.names = append(b.names, sequence...)
-		batch.Names, batch.Lengths = append(batch.Names, view(b.names[len(b.names)-len(sequence):])), append(batch.Lengths, rows)
+		batch.Names = append(batch.Names, view(b.names[len(b.names)-len(sequence):]))
+		batch.Lengths = append(batch.Lengths, rows)
 	}
 	b.rows += rows
 }

@@ -53,11 +53,13 @@ func echoedCell(raw []byte) cell {
 		c.kind = emptyKind
 	case isQuoted(raw):
 	case isPlainNumber(c.text) && !strings.ContainsAny(c.text, ".eE"):
-		if c.integer, err = strconv.ParseInt(c.text, 10, 64); err == nil {
+		c.integer, err = strconv.ParseInt(c.text, 10, 64)
+		if err == nil {
 			c.kind, c.number = integerKind, float64(c.integer)
 		}
 	case isPlainNumber(c.text):
-		if c.number, err = strconv.ParseFloat(c.text, 64); err == nil && len(c.text) <= mostDigits {
+		c.number, err = strconv.ParseFloat(c.text, 64)
+		if err == nil && len(c.text) <= mostDigits {
 			c.kind = numberKind
 		}
 	case strings.EqualFold(c.text, "true") || strings.EqualFold(c.text, "false"):
@@ -113,7 +115,8 @@ func (l Layout) cells(rows Rows) iter.Seq[[]cell] {
 					if left == 0 {
 						run, left = run+1, echo.Lengths[run+1]
 					}
-					row, left = append(row, textCell(echo.Names[run])), left-1
+					row = append(row, textCell(echo.Names[run]))
+					left--
 				}
 				for _, raw := range r.split(echo.Row(i)) {
 					row = append(row, echoedCell(raw))
@@ -149,7 +152,8 @@ func (v Values) cell(at, digits int) cell {
 
 // split gives the cells of one row of an echo.
 func (r *records) split(row []byte) [][]byte {
-	if r.separator, r.rest = ',', row; len(row) <= 1 && string(row) != "," || !r.scan() {
+	r.separator, r.rest = ',', row
+	if len(row) <= 1 && string(row) != "," || !r.scan() {
 		r.cells = append(r.cells[:0], row)
 	}
 	return r.cells

@@ -91,11 +91,13 @@ func (q *Queue) Pop() (*Chunk, error) {
 	for len(runs) > 0 {
 		length, a := binary.Uvarint(runs)
 		size, b := binary.Uvarint(runs[a:])
-		c.Batch.Lengths, c.Batch.Names = append(c.Batch.Lengths, int(length)), append(c.Batch.Names, view(runs[a+b:][:size]))
+		c.Batch.Lengths = append(c.Batch.Lengths, int(length))
+		c.Batch.Names = append(c.Batch.Names, view(runs[a+b:][:size]))
 		runs = runs[a+b+int(size):]
 	}
 	if k.echo {
-		if c.Echo = (&Echo{Text: text, Ends: ends}); k.named {
+		c.Echo = (&Echo{Text: text, Ends: ends})
+		if k.named {
 			c.Echo.Names, c.Echo.Lengths = c.Batch.Names, c.Batch.Lengths
 		}
 	}

@@ -51,7 +51,8 @@ func (f *fasta) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 		return nil, err
 	}
 	if known := s.Schema.Symbols[0].Symbols; len(known) > 0 && !f.decided {
-		f.decided, f.nucleic = true, !slices.ContainsFunc(known, func(s string) bool { return strings.Trim(strings.ToUpper(s), bases+"N") != "" || len(s) > 1 })
+		f.decided = true
+		f.nucleic = !slices.ContainsFunc(known, func(s string) bool { return strings.Trim(strings.ToUpper(s), bases+"N") != "" || len(s) > 1 })
 	}
 	return f.text.each(p.letterBytes(), wholeHeaders, func(piece []byte, line int) func() *Chunk { return done(f.parse(p, piece, line)) }), nil
 }
@@ -88,7 +89,8 @@ func looksNucleic(piece []byte) bool {
 			continue
 		}
 		for _, c := range bytes.ToUpper(bytes.TrimSpace(line)) {
-			if letters++; strings.IndexByte(bases+"N-", c) >= 0 {
+			letters++
+			if strings.IndexByte(bases+"N-", c) >= 0 {
 				typical++
 			} else if strings.IndexByte("EFILPQ", c) >= 0 {
 				letters += 20 // only protein has these
@@ -191,10 +193,12 @@ func (f *fasta) letters(b *builder, table *[256]int32, text []byte, line int) {
 					b.err = fault
 					break
 				}
-				code, b.problems = series.Missing, append(b.problems, fault)
+				code = series.Missing
+				b.problems = append(b.problems, fault)
 			}
 		}
-		if codes = append(codes, code); b.Echo != nil {
+		codes = append(codes, code)
+		if b.Echo != nil {
 			b.Echo.Text = append(b.Echo.Text, c)
 		}
 	}

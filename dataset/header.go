@@ -118,7 +118,8 @@ func bestReading(piece []byte, line int, o Options) (best *reading) {
 		if o.HeaderLine == 0 {
 			r.findHeader(expected)
 		}
-		if r.matches = r.matching(r.header, expected); best == nil || slices.Compare(r.rank(), best.rank()) > 0 {
+		r.matches = r.matching(r.header, expected)
+		if best == nil || slices.Compare(r.rank(), best.rank()) > 0 {
 			best = r
 		}
 	}
@@ -133,7 +134,8 @@ func (r *reading) measure(withComments bool) bool {
 		return false
 	}
 	for _, row := range r.rows[r.header:] {
-		if widths[len(row.cells)]++; widths[len(row.cells)] > r.agreeing {
+		widths[len(row.cells)]++
+		if widths[len(row.cells)] > r.agreeing {
 			r.width, r.agreeing = len(row.cells), widths[len(row.cells)]
 		}
 	}

@@ -29,7 +29,8 @@ func openJSONLines(text *blocks, o Options) (*jsonLines, error) {
 	o.typedCells = true
 	j := &jsonLines{Options: o, text: text, index: map[string]int{}}
 	for _, name := range o.jsonKeys {
-		j.index[name], j.names = len(j.names), append(j.names, name)
+		j.index[name] = len(j.names)
+		j.names = append(j.names, name)
 	}
 	var held []byte // objects without keys are rows too
 	for len(held) == 0 || len(j.names) == 0 {
@@ -61,7 +62,8 @@ func (j *jsonLines) addKeys(object gjson.Result) {
 	for key := range object.ForEach {
 		if _, known := j.index[key.Str]; !known {
 			name := strings.Clone(key.Str)
-			j.index[name], j.names = len(j.names), append(j.names, name)
+			j.index[name] = len(j.names)
+			j.names = append(j.names, name)
 		}
 	}
 }
@@ -83,14 +85,16 @@ func withoutNaN(object []byte) []byte {
 
 // parseObject gives a result that does not exist for a blank line. It shares the text's memory.
 func parseObject(text []byte, line int) (object gjson.Result, fault *LineError) {
-	if text = bytes.TrimSpace(text); len(text) == 0 {
+	text = bytes.TrimSpace(text)
+	if len(text) == 0 {
 		return object, nil
 	}
 	const form = "; JSON Lines has one object in { } on each line, and nothing else"
 	if text[0] != '{' {
 		return object, &LineError{Line: line, Reason: "begins with " + series.Quote(string(text[:min(len(text), 12)])) + form}
 	}
-	if text = withoutNaN(text); !json.Valid(text) {
+	text = withoutNaN(text)
+	if !json.Valid(text) {
 		return object, &LineError{Line: line, Reason: fmt.Sprint("is not valid JSON: ", json.Unmarshal(text, new(json.RawMessage)), form)}
 	}
 	return gjson.Parse(view(text)), nil

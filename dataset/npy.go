@@ -65,7 +65,8 @@ func openArray(in *bufio.Reader, whole func() (*io.SectionReader, error), o Opti
 		}
 	}
 	if o.Lengths != "" {
-		if a.lengths, err = readLengths(o.Lengths, a.rows); err != nil {
+		a.lengths, err = readLengths(o.Lengths, a.rows)
+		if err != nil {
 			return nil, fmt.Errorf("--lengths %s: %w", o.Lengths, err)
 		}
 	}

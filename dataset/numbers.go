@@ -46,7 +46,8 @@ func (n notation) parse(text string) (x float64, reason string) {
 			return x, ""
 		}
 	}
-	if text = strings.TrimSpace(text); isMissingNumber(text) {
+	text = strings.TrimSpace(text)
+	if isMissingNumber(text) {
 		return math.NaN(), ""
 	}
 	const settle = "; say which with --decimal point or --decimal comma"
@@ -147,7 +148,8 @@ func mostlyNumbers(sample [][]string, column int) bool {
 		if column >= len(row) || isMissingNumber(row[column]) {
 			continue
 		}
-		if lead--; looksNumeric(row[column]) {
+		lead--
+		if looksNumeric(row[column]) {
 			lead += 2
 		}
 	}

@@ -44,14 +44,16 @@ func openSource(p part, o Options) (*source, error) {
 	s := &source{part: p, name: standardInput, file: os.Stdin}
 	if p.path != "-" {
 		var err error
-		if s.file, err = os.Open(p.path); err != nil {
+		s.file, err = os.Open(p.path)
+		if err != nil {
 			return nil, err
 		}
 		s.name = p.path
 	}
 	info, err := s.file.Stat()
 	s.live = err != nil || !info.Mode().IsRegular()
-	if err = shielded(func() error { return s.openFormat(o) }); err == nil {
+	err = shielded(func() error { return s.openFormat(o) })
+	if err == nil {
 		err = s.check(o)
 	}
 	if err != nil {

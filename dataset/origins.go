@@ -158,7 +158,8 @@ func (b *rowsBuilder) add(record []byte) {
 	case last >= 0 && echo.Names[last] == string(name):
 		echo.Lengths[last]++
 	default:
-		echo.Names, echo.Lengths = append(echo.Names, string(name)), append(echo.Lengths, 1)
+		echo.Names = append(echo.Names, string(name))
+		echo.Lengths = append(echo.Lengths, 1)
 	}
 }
 

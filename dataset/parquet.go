@@ -52,7 +52,8 @@ func openParquet(whole func() (*io.SectionReader, error), o Options) (*parquetFi
 		if leaf, _ := file.Schema().Lookup(path...); leaf.MaxRepetitionLevel > 0 {
 			o.warn(fmt.Sprintf("column %s holds lists, and is left out", series.Quote(path[0])))
 		} else {
-			f.names, f.leaves = append(f.names, strings.Join(path, ".")), append(f.leaves, leaf)
+			f.names = append(f.names, strings.Join(path, "."))
+			f.leaves = append(f.leaves, leaf)
 		}
 	}
 	return f, nil
@@ -79,7 +80,8 @@ func (c *cursor) read(rows int) ([]parquet.Value, error) {
 	for filled := 0; filled < rows; {
 		if c.values == nil {
 			var err error
-			if c.page, err = c.pages.ReadPage(); errors.Is(err, io.EOF) {
+			c.page, err = c.pages.ReadPage()
+			if errors.Is(err, io.EOF) {
 				return nil, errCutShort
 			} else if err != nil {
 				return nil, err
@@ -87,7 +89,8 @@ func (c *cursor) read(rows int) ([]parquet.Value, error) {
 			c.values = c.page.Values()
 		}
 		n, err := c.values.ReadValues(values[filled:])
-		if filled += n; err != nil && !errors.Is(err, io.EOF) {
+		filled += n
+		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		} else if err != nil || n == 0 {
 			if kind := c.page.Type().Kind(); kind != parquet.ByteArray && kind != parquet.FixedLenByteArray && kind != parquet.Int96 {
@@ -163,7 +166,8 @@ func (f *parquetFile) vector(column int, values []parquet.Value) vector {
 	numbers := func(number func(parquet.Value) float64) []float64 {
 		out := make([]float64, len(values))
 		for row, v := range values {
-			if out[row] = math.NaN(); !v.IsNull() {
+			out[row] = math.NaN()
+			if !v.IsNull() {
 				out[row] = number(v)
 			}
 		}
@@ -230,7 +234,8 @@ func parquetTimes(kind parquet.Type, values []parquet.Value) func(row int) timel
 		moment = func(days int64) time.Time { return time.Unix(days*secondsADay, 0).UTC() }
 	case *logical.TimestampType:
 		unit := t.Unit.Value.Duration()
-		moment, hasZone = func(count int64) time.Time { return unitsFrom1970(count, unit) }, t.IsAdjustedToUTC
+		moment = func(count int64) time.Time { return unitsFrom1970(count, unit) }
+		hasZone = t.IsAdjustedToUTC
 	default:
 		return nil
 	}
@@ -286,7 +291,8 @@ func appendDecimal(out []byte, v parquet.Value, scale int) []byte {
 	if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
 		units.SetInt64(signed(v))
 	} else if stored := v.ByteArray(); len(stored) > 0 {
-		if units.SetBytes(stored); stored[0] >= 0x80 { // two's complement
+		units.SetBytes(stored)
+		if stored[0] >= 0x80 { // two's complement
 			units.Sub(units, new(big.Int).Lsh(big.NewInt(1), uint(8*len(stored))))
 		}
 	}

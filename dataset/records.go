@@ -133,7 +133,8 @@ func (r *records) splitStrictly(text []byte) (long span, unclosed bool) {
 
 // endAt ends the record at that line break.
 func (r *records) endAt(text []byte, at int) {
-	r.raw, r.rest = bytes.TrimSuffix(text[:at], []byte("\r")), text[min(at+1, len(text)):]
+	r.raw = bytes.TrimSuffix(text[:at], []byte("\r"))
+	r.rest = text[min(at+1, len(text)):]
 }
 
 // afterQuoted gives the end of the quoted text that opens there, or -1.
@@ -143,7 +144,8 @@ func afterQuoted(text []byte, open int) int {
 		if inside < 0 {
 			return -1
 		}
-		if at += inside + 1; at == len(text) || text[at] != '"' {
+		at += inside + 1
+		if at == len(text) || text[at] != '"' {
 			return at
 		}
 	}
@@ -236,10 +238,12 @@ func unquote(cell []byte) []byte {
 }
 
 func unwrap(cell []byte) []byte {
-	if cell = bytes.TrimSpace(cell); !isQuoted(cell) {
+	cell = bytes.TrimSpace(cell)
+	if !isQuoted(cell) {
 		return cell
 	}
-	if cell = cell[1 : len(cell)-1]; bytes.IndexByte(cell, '"') >= 0 {
+	cell = cell[1 : len(cell)-1]
+	if bytes.IndexByte(cell, '"') >= 0 {
 		return bytes.ReplaceAll(cell, []byte(`""`), []byte(`"`))
 	}
 	return cell

@@ -32,7 +32,8 @@ func (l Layout) twice(lots iter.Seq[Rows], look func(Rows), write func(again ite
 	err = write(func(yield func(Rows) bool) {
 		for decoder := gob.NewDecoder(io.NewSectionReader(&file, 0, math.MaxInt64)); count > 0; count-- {
 			var rows Rows
-			if readErr = decoder.Decode(&rows); readErr == nil && l.Abandoned != nil {
+			readErr = decoder.Decode(&rows)
+			if readErr == nil && l.Abandoned != nil {
 				readErr = l.Abandoned()
 			}
 			if readErr != nil || !yield(rows) {

@@ -52,7 +52,8 @@ func (s *steps) adopt(chunk *Chunk) {
 			code, seen := known[symbol]
 			if !seen {
 				code = int32(len(s.alphabets[i]))
-				known[symbol], s.alphabets[i] = code, append(s.alphabets[i], symbol)
+				known[symbol] = code
+				s.alphabets[i] = append(s.alphabets[i], symbol)
 			}
 			recode = append(recode, code)
 		}
@@ -131,7 +132,9 @@ func (s *steps) add(row *step) error {
 			return err
 		}
 	}
-	batch, numbers, symbols := s.room().Batch, len(s.Schema.Numbers), len(s.Schema.Symbols)
+	batch := s.room().Batch
+	numbers := len(s.Schema.Numbers)
+	symbols := len(s.Schema.Symbols)
 	batch.Numbers.Values = append(batch.Numbers.Values, row.values.Numbers.Values[row.at*numbers:][:numbers]...)
 	batch.Symbols.Codes = append(batch.Symbols.Codes, row.values.Symbols.Codes[row.at*symbols:][:symbols]...)
 	return s.count(row, row.time, row.echo)
@@ -164,7 +167,8 @@ func (s *steps) count(row *step, time timeline.Time, echo []byte) error {
 	if last >= 0 && batch.Names[last] == row.sequence {
 		batch.Lengths[last]++
 	} else {
-		batch.Names, batch.Lengths = append(batch.Names, row.sequence), append(batch.Lengths, 1)
+		batch.Names = append(batch.Names, row.sequence)
+		batch.Lengths = append(batch.Lengths, 1)
 	}
 	if s.Coverage != nil && s.Timeline() != nil {
 		c.Times = append(c.Times, time)

@@ -65,7 +65,8 @@ func (b *builder) learn(i int, spelling string) int32 {
 	code, known := seen[symbol]
 	if !known {
 		alphabet := &b.Batch.Symbols.Alphabets[i]
-		code, *alphabet = int32(len(*alphabet)), append(*alphabet, symbol)
+		code = int32(len(*alphabet))
+		*alphabet = append(*alphabet, symbol)
 	}
 	seen[symbol], seen[spelling] = code, code
 	return code

@@ -91,7 +91,8 @@ func (t *table) guessMark(wanted []int) byte {
 	for _, row := range t.textSample(200) {
 		for column, cell := range row {
 			vote := markVote(cell)
-			if all += vote; vote != 0 && slices.Contains(wanted, column) {
+			all += vote
+			if vote != 0 && slices.Contains(wanted, column) {
 				own += vote
 			}
 		}
@@ -157,7 +158,8 @@ func (t *table) parse(p *plan, piece []byte, line int, empty string, mayEnd bool
 			if empty == "" && isBlank(r.rest, t.separator) {
 				return &b.Chunk
 			}
-			if r.cells = r.cells[:0]; empty == "" {
+			r.cells = r.cells[:0]
+			if empty == "" {
 				fault = &LineError{Line: r.line, Reason: "is empty, which could be a missing step or mere spacing; say which with --empty-rows missing or --empty-rows skip"}
 			}
 		case r.line == t.firstLine && t.UnitsRow:

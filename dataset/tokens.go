@@ -33,7 +33,8 @@ func (t *tokens) parse(p *plan, piece []byte, line int) *Chunk {
 			b.err = &LineError{Line: line, Reason: "is not UTF-8; save the text in that encoding"}
 			break
 		}
-		split, name := bytes.SplitSeq(bytes.TrimRight(text, "\r\n"), nil), []byte(strconv.Itoa(line))
+		split := bytes.SplitSeq(bytes.TrimRight(text, "\r\n"), nil)
+		name := []byte(strconv.Itoa(line))
 		if t.Tokens == "words" {
 			split = bytes.FieldsSeq(text)
 		}
@@ -41,7 +42,8 @@ func (t *tokens) parse(p *plan, piece []byte, line int) *Chunk {
 			if reason := b.symbol(0, token); reason != "" && !b.refuse(&LineError{Line: line, Column: "token", Reason: reason}) {
 				return &b.Chunk
 			}
-			if b.advance(name, 1); p.Echo {
+			b.advance(name, 1)
+			if p.Echo {
 				cell = appendQuoted(cell[:0], view(token))
 				b.Echo.add(cell)
 			}

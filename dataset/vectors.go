@@ -70,7 +70,8 @@ func (b *builder) atOnce(columns []vector, from, to int) bool {
 		}
 		domain := b.Schema.Numbers[i].Domain
 		for row, x := range columns[column].numbers[from:to] {
-			if added[row*width+i] = x; !domain.Allows(x) {
+			added[row*width+i] = x
+			if !domain.Allows(x) {
 				return false
 			}
 		}
@@ -119,7 +120,8 @@ func (b *builder) typedSymbol(i int, v *vector, row int) (reason string) {
 		if v.codes == nil {
 			v.codes = new([256]int32)
 		}
-		if met = &v.codes[uint8(v.numbers[row])]; *met != 0 {
+		met = &v.codes[uint8(v.numbers[row])]
+		if *met != 0 {
 			b.Batch.Symbols.Codes = append(b.Batch.Symbols.Codes, *met-offset)
 			return ""
 		}
@@ -128,7 +130,8 @@ func (b *builder) typedSymbol(i int, v *vector, row int) (reason string) {
 		return b.symbol(i, v.stored(row))
 	}
 	b.scratch = v.text(b.scratch[:0], row)
-	if reason = b.symbol(i, b.scratch); reason == "" && met != nil {
+	reason = b.symbol(i, b.scratch)
+	if reason == "" && met != nil {
 		*met = b.Batch.Symbols.Codes[len(b.Batch.Symbols.Codes)-1] + offset
 	}
 	return reason
@@ -140,7 +143,8 @@ func (b *builder) echoVectors(columns []vector, row int) {
 		if i > 0 {
 			echo.Text = append(echo.Text, ',')
 		}
-		switch b.scratch = columns[i].text(b.scratch[:0], row); {
+		b.scratch = columns[i].text(b.scratch[:0], row)
+		switch {
 		case len(b.scratch) == 0:
 		case columns[i].stored != nil:
 			echo.Text = appendQuoted(echo.Text, view(b.scratch))

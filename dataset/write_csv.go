@@ -57,7 +57,9 @@ func (l Layout) appendDelimited(out []byte, rows Rows, separator byte) []byte {
 	for row := range rows.Count {
 		if echo := rows.Echo; echo != nil {
 			if left == 0 && run < len(echo.Names) {
-				label, left, run = append(appendCell(label[:0], defused(echo.Names[run]), separator), separator), echo.Lengths[run], run+1
+				label = append(appendCell(label[:0], defused(echo.Names[run]), separator), separator)
+				left = echo.Lengths[run]
+				run++
 			}
 			out, left = append(out, label...), left-1
 			if text := echo.Row(row); separator == ',' && !l.Typed || len(text) == 1 && text[0] >= 'A' {
@@ -84,7 +86,8 @@ func (l Layout) appendDelimited(out []byte, rows Rows, separator byte) []byte {
 				out = append(out, separator)
 			}
 		}
-		if out[len(out)-1] = '\n'; row == 255 { // by now the size can be foreseen
+		out[len(out)-1] = '\n'
+		if row == 255 { // by now the size can be foreseen
 			out = slices.Grow(out, len(out)/240*(rows.Count-row))
 		}
 	}

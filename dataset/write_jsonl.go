@@ -16,7 +16,8 @@ func writeJSONLines(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
 	return writePieces(w, nil, l.Threads, lots, func(out []byte, rows Rows) []byte {
 		for row := range l.cells(rows) {
 			for i, c := range row {
-				switch out = append(out, keys[i]...); {
+				out = append(out, keys[i]...)
+				switch {
 				case c.kind == emptyKind || math.IsInf(c.number, 0):
 					out = append(out, "null"...)
 				case c.kind == integerKind || c.kind == numberKind:

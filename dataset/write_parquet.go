@@ -112,7 +112,8 @@ func writeParquet(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
 	}, func(again iter.Seq[Rows]) error {
 		group := orderedGroup{parquet.Group{}, map[string]int{}}
 		for i, name := range names {
-			group.Group[name], group.order[name] = parquet.Optional(parquetNode(types[i].settled())), i
+			group.Group[name] = parquet.Optional(parquetNode(types[i].settled()))
+			group.order[name] = i
 		}
 		const groupValues = 1 << 22
 		out := parquet.NewWriter(w, parquet.NewSchema("trellis", group), parquet.Compression(&parquet.Snappy),

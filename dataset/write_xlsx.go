@@ -17,7 +17,8 @@ func writeWorkbook(w io.Writer, l Layout, lots iter.Seq[Rows]) (err error) {
 	styles := map[kind]int{}
 	for k, format := range []string{dateKind: "yyyy-mm-dd", localTimeKind: "yyyy-mm-dd hh:mm:ss"} {
 		if format != "" {
-			if styles[kind(k)], err = book.NewStyle(&excelize.Style{CustomNumFmt: &format}); err != nil {
+			styles[kind(k)], err = book.NewStyle(&excelize.Style{CustomNumFmt: &format})
+			if err != nil {
 				return err
 			}
 		}

@@ -98,10 +98,12 @@ func writePieces(w io.Writer, header []byte, threads int, lots iter.Seq[Rows], f
 		return formatted{buffer, rows.Written}
 	}) {
 		if header != nil {
-			*piece.text, header = append(header, *piece.text...), nil
+			*piece.text = append(header, *piece.text...)
+			header = nil
 		}
 		_, err := w.Write(*piece.text)
-		if buffers.Put(piece.text); err == nil && piece.written != nil {
+		buffers.Put(piece.text)
+		if err == nil && piece.written != nil {
 			err = piece.written()
 		}
 		if err != nil {

@@ -123,7 +123,8 @@ func (w *workbook) openSheet(name string, o Options) (*sheet, error) {
 	line := 1
 	for i, row := range rows {
 		text = append(append(append(text, row...), strings.Repeat(",", max(width-max(widths[i], 1), 0))...), '\n')
-		s.lines, line = append(s.lines, line), line+1+bytes.Count(row, newline)
+		s.lines = append(s.lines, line)
+		line += 1 + bytes.Count(row, newline)
 	}
 	o.Separator, o.typedCells = "comma", true
 	if o.HeaderLine > 0 && o.HeaderLine <= len(s.lines) {
@@ -169,7 +170,9 @@ func (w *workbook) records(name string, placeholders bool) (rows [][]byte, width
 			}
 		}
 		row := w.record(len(rows)+1, cells, values, placeholders)
-		rows, widths, size = append(rows, row), append(widths, len(values)), size+len(row)
+		rows = append(rows, row)
+		widths = append(widths, len(values))
+		size += len(row)
 		if size > MaxUnpacked {
 			return nil, nil, errHugeWorkbook
 		}

@@ -88,7 +88,9 @@ func (b *categorical) aligned(peers []*categorical, visits []float64) Spec {
 		s.Symbols = withNew(s.Symbols, []string{s.Unknown})
 	}
 	// Half of the unknown class goes to the symbols that only the peers know.
-	parts, find, gained := make([]part, len(s.Symbols)), field.Coder(), float64(len(s.Symbols)-b.symbols)
+	parts := make([]part, len(s.Symbols))
+	find := field.Coder()
+	gained := float64(len(s.Symbols) - b.symbols)
 	for k, symbol := range s.Symbols {
 		code, known := find(symbol)
 		switch {
@@ -115,9 +117,11 @@ func (b *word) aligned(peers []*word) Spec {
 	s := Word{Columns: []string{b.fields[0].Name}}
 	for _, peer := range peers {
 		symbols := peer.fields[0].Symbols
-		s.Words, s.Classes = append(s.Words, symbols[:peer.lexicon.words]...), append(s.Classes, symbols[peer.lexicon.words:]...)
+		s.Words = append(s.Words, symbols[:peer.lexicon.words]...)
+		s.Classes = append(s.Classes, symbols[peer.lexicon.words:]...)
 	}
-	s.Words, s.Classes = slices.Compact(slices.Sorted(slices.Values(s.Words))), slices.Compact(slices.Sorted(slices.Values(s.Classes)))
+	s.Words = slices.Compact(slices.Sorted(slices.Values(s.Words)))
+	s.Classes = slices.Compact(slices.Sorted(slices.Values(s.Classes)))
 	// Half of a class goes to the words that only the peers know, and half to itself and their narrower classes.
 	var parts []part
 	find := b.fields[0].Coder()

@@ -87,7 +87,9 @@ func (b *autoregression) Spec() Spec {
 	var intercepts, sds []float64
 	var coefficients [][]float64
 	for _, r := range b.each {
-		intercepts, coefficients, sds = append(intercepts, r.intercept), append(coefficients, slices.Clone(r.coefficients)), append(sds, r.sd)
+		intercepts = append(intercepts, r.intercept)
+		coefficients = append(coefficients, slices.Clone(r.coefficients))
+		sds = append(sds, r.sd)
 	}
 	return AR{namesOf(b.fields), rowsOf(intercepts, b.columns), grouped(coefficients, b.columns), rowsOf(sds, b.columns)}
 }
@@ -164,12 +166,14 @@ func (b *autoregression) Accumulate(t *Tile, weights, stats []float64) {
 }
 
 func (b *autoregression) Update(stats []float64, profiles []series.Profile) (Block, []int) {
-	next, size := &autoregression{b.fields, b.columns, b.order, slices.Clone(b.each)}, len(stats)/len(b.each)
+	next := &autoregression{b.fields, b.columns, b.order, slices.Clone(b.each)}
+	size := len(stats) / len(b.each)
 	var collapsed []int
 	for at, r := range b.each {
 		var held bool
 		floor := leastSpread(profiles, at%b.columns*(b.order+1), r.sd)
-		if next.each[at], held = r.refit(stats[at*size:], floor); held {
+		next.each[at], held = r.refit(stats[at*size:], floor)
+		if held {
 			collapsed = append(collapsed, at/b.columns)
 		}
 	}

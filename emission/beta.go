@@ -117,7 +117,8 @@ func estimateBeta(p, sums []float64, _ float64) bool {
 		stepA, stepB := (cross*missB-slopeB*missA)/determinant, (cross*missA-slopeA*missB)/determinant
 		fall := max(-stepA/a, -stepB/b)
 		damping := 1 / max(1, 2*fall) // so that neither shape falls by more than half
-		if a, b = a+damping*stepA, b+damping*stepB; math.Abs(stepA/a)+math.Abs(stepB/b) < 1e-12 {
+		a, b = a+damping*stepA, b+damping*stepB
+		if math.Abs(stepA/a)+math.Abs(stepB/b) < 1e-12 {
 			break
 		}
 	}

@@ -68,7 +68,8 @@ func binomialLaw(n float64, wants string, spec func([]string, [][][]float64) Spe
 				table, misses, ways := logFactorials(), row(out, 2), row(out, 3)
 				*row(out, 1) = *x
 				for l, v := range x {
-					if misses[l], ways[l] = n-v, 0; n <= smallCount {
+					misses[l], ways[l] = n-v, 0
+					if n <= smallCount {
 						ways[l] = table[int(n)] - table[int(v)] - table[int(n-v)]
 					}
 				}

@@ -75,7 +75,8 @@ func gaussianCase(covariance string, sd table, cov cube, freedom int) familyCase
 }
 
 func mixtureCase(name string, s emission.Mixture, freedom int) familyCase {
-	if s.Columns = xy; s.Weights == nil {
+	s.Columns = xy
+	if s.Weights == nil {
 		s.Weights, s.Mean = table{{0.3, 0.7}, {0.6, 0.4}}, cube{{{-9, -5}, {-3, 1}}, {{4, 5}, {10, 11}}}
 	}
 	options := emission.Options{Covariance: s.Covariance, Components: len(s.Weights[0])}
@@ -152,7 +153,8 @@ func familyCases() []familyCase {
 			func(j int, x []float64) float64 { // a chain of binomials
 				total, mass := 0.0, 0.0
 				return eachColumn(func(_, i int, v float64) float64 {
-					if total, mass = total+v, mass+probs[j][i]; mass == probs[j][i] {
+					total, mass = total+v, mass+probs[j][i]
+					if mass == probs[j][i] {
 						return 0
 					}
 					return distuv.Binomial{N: total, P: probs[j][i] / mass}.LogProb(v)
@@ -246,7 +248,8 @@ func draw(rng *rand.Rand, block emission.Block, steps int, missing float64) tabl
 					x[i] = rng.NormFloat64()
 				}
 			}
-			if block.Draw(rng, stateAt(step), x, code); fields[0].Symbols != nil {
+			block.Draw(rng, stateAt(step), x, code)
+			if fields[0].Symbols != nil {
 				x[0] = float64(code[0])
 			}
 			floats.Add(rows[step], x)
@@ -276,7 +279,8 @@ func lagged(fields []series.Field, rows table, step int) []float64 {
 
 func codesOf(rows table) (codes []int32) {
 	for _, x := range rows {
-		if codes = append(codes, series.Missing); !math.IsNaN(x[0]) {
+		codes = append(codes, series.Missing)
+		if !math.IsNaN(x[0]) {
 			codes[len(codes)-1] = int32(x[0])
 		}
 	}

@@ -174,7 +174,8 @@ func (b *categorical) Draw(rng *rand.Rand, state int, _ []float64, codes []int32
 	u := rng.Float64()
 	for k := range b.symbols {
 		if p := b.table[k*b.states+state]; p > 0 {
-			if codes[0], u = int32(k), u-p; u < 0 {
+			codes[0], u = int32(k), u-p
+			if u < 0 {
 				return
 			}
 		}
@@ -201,7 +202,8 @@ func (b *categorical) Update(stats []float64, _ []series.Profile) (Block, []int)
 	for k := range b.symbols {
 		counts, old, out := stats[k*n:][:n], b.table[k*n:][:n], next.table[k*n:][:n]
 		for j, inverse := range sums {
-			if out[j] = prob.Floored(counts[j]*inverse, old[j]); inverse > 1/prob.NoData {
+			out[j] = prob.Floored(counts[j]*inverse, old[j])
+			if inverse > 1/prob.NoData {
 				out[j] = old[j]
 			}
 		}
@@ -219,7 +221,8 @@ func (b *categorical) Parameters() (values, scales []float64) {
 // logParameters appends a distribution as Block.Parameters lists it.
 func logParameters(values, scales, p []float64) ([]float64, []float64) {
 	for _, v := range p {
-		values, scales = append(values, math.Log(v)), append(scales, 1/math.Sqrt(v))
+		values = append(values, math.Log(v))
+		scales = append(scales, 1/math.Sqrt(v))
 	}
 	return values, scales
 }

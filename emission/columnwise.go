@@ -164,7 +164,8 @@ func (b *columnwise) Parameters() (values, scales []float64) {
 			if param.scale != nil {
 				scale = param.scale(p)
 			}
-			values, scales = append(values, param.free(p[k])), append(scales, scale)
+			values = append(values, param.free(p[k]))
+			scales = append(scales, scale)
 		}
 	}
 	return values, scales
@@ -174,7 +175,8 @@ func (b *columnwise) WithParameters(free []float64) (Block, error) {
 	values := make([]float64, len(free))
 	for at, v := range free {
 		p := &b.law.params[at%len(b.law.params)]
-		if values[at] = p.back(v); !p.allows(values[at]) {
+		values[at] = p.back(v)
+		if !p.allows(values[at]) {
 			return nil, fault(p.name, "must be %s", p.wants)
 		}
 	}

@@ -53,7 +53,8 @@ func (g Geometric) LogDensities(t *emission.Tile, out []float64) {
 		success, failure := -math.Log1p(mean), -math.Log1p(1/mean)
 		for cell := range t.Cells() {
 			at := t.At(cell, state, len(g.Mean))
-			if out[at] = success + failure*t.Number(cell, 0); math.IsNaN(out[at]) {
+			out[at] = success + failure*t.Number(cell, 0)
+			if math.IsNaN(out[at]) {
 				out[at] = 0 // a missing value says nothing
 			}
 		}
@@ -119,12 +120,14 @@ func ExampleRegister() {
 	if err := model.Save(&file); err != nil {
 		log.Fatal(err)
 	}
-	if model, err = trellis.Load(&file); err != nil {
+	model, err = trellis.Load(&file)
+	if err != nil {
 		log.Fatal(err)
 	}
 
 	data := series.OfNumbers("retries", 0, 1, 0, math.NaN(), 1, 0, 1, 0, 0, 30, 12, 25, 9, 24)
-	if model, err = trellis.Fit(context.Background(), data, trellis.FitOptions{Init: model}); err != nil {
+	model, err = trellis.Fit(context.Background(), data, trellis.FitOptions{Init: model})
+	if err != nil {
 		log.Fatal(err)
 	}
 	for state, name := range model.States() {

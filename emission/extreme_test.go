@@ -221,7 +221,8 @@ func TestScores(t *testing.T) {
 			t.Errorf("+Inf gives the error %v", err)
 		}
 		x := make([]float64, 2)
-		if block.Draw(nil, 0, x, nil); !math.IsNaN(x[0]) || !math.IsNaN(x[1]) {
+		block.Draw(nil, 0, x, nil)
+		if !math.IsNaN(x[0]) || !math.IsNaN(x[1]) {
 			t.Errorf("a draw is %v", x)
 		}
 	})

@@ -23,7 +23,8 @@ func TestEveryFamilyHasACase(t *testing.T) {
 	for _, c := range familyCases() {
 		tested = append(tested, c.spec.Family())
 	}
-	if slices.Sort(tested); !slices.Equal(slices.Compact(tested), emission.Names()) {
+	slices.Sort(tested)
+	if !slices.Equal(slices.Compact(tested), emission.Names()) {
 		t.Errorf("the families are %v, and the cases cover %v", emission.Names(), tested)
 	}
 }

@@ -105,7 +105,8 @@ var gamma = &law{
 			isZero, isPositive, logs := row(out, 1), row(out, 2), row(out, 4)
 			*row(out, 3) = *x
 			for l, v := range x {
-				if isZero[l], isPositive[l], logs[l] = 0, 1, v; v == 0 {
+				isZero[l], isPositive[l], logs[l] = 0, 1, v
+				if v == 0 {
 					isZero[l], isPositive[l], logs[l] = 1, 0, 1
 				}
 			}
@@ -135,7 +136,8 @@ func exactGamma(x float64, p []float64) float64 {
 
 func estimateGamma(p, sums []float64, _ float64) bool {
 	zeros, positives := sums[1], sums[2]
-	if p[2] = learnedChance(zeros/sums[0], p[2]); positives < prob.NoData {
+	p[2] = learnedChance(zeros/sums[0], p[2])
+	if positives < prob.NoData {
 		return false
 	}
 	p[0] = clamp(sums[3]/positives, tiny, huge)

@@ -124,9 +124,11 @@ func (b *diagonal) Update(stats []float64, profiles []series.Profile) (Block, []
 func (b *diagonal) Parameters() (values, scales []float64) {
 	d := len(b.fields)
 	for at := 0; at < len(b.means); at += d {
-		values, scales = append(values, b.means[at:at+d]...), append(scales, b.sds[at:at+d]...)
+		values = append(values, b.means[at:at+d]...)
+		scales = append(scales, b.sds[at:at+d]...)
 		for _, sd := range b.sds[at : at+d] {
-			values, scales = append(values, math.Log(sd)), append(scales, 1/math.Sqrt2)
+			values = append(values, math.Log(sd))
+			scales = append(scales, 1/math.Sqrt2)
 		}
 	}
 	return values, scales

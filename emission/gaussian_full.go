@@ -116,7 +116,8 @@ func buildFull(shape fullShape, means []float64, covs [][][]float64) (Block, err
 func (b *full) Spec() Spec {
 	s := Gaussian{Columns: namesOf(b.fields)}
 	for _, g := range b.normals {
-		s.Mean, s.Cov = append(s.Mean, slices.Clone(g.mean)), append(s.Cov, rowsOf(g.cov, len(g.mean)))
+		s.Mean = append(s.Mean, slices.Clone(g.mean))
+		s.Cov = append(s.Cov, rowsOf(g.cov, len(g.mean)))
 	}
 	if b.tied {
 		s.Covariance = "tied"
@@ -156,7 +157,8 @@ func (b *full) LogDensities(t *Tile, out []float64) {
 		}
 	}
 	var taint float64 // far enough out, terms of opposite sign overflow
-	if kernel.Taint(&taint, out); math.IsNaN(taint) {
+	kernel.Taint(&taint, out)
+	if math.IsNaN(taint) {
 		for at, v := range out {
 			if math.IsNaN(v) {
 				out[at] = math.Inf(-1)
@@ -255,7 +257,8 @@ func (b *full) Update(stats []float64, profiles []series.Profile) (Block, []int)
 		shared, held := group[0].refit(cov, profiles)
 		for j := range group {
 			shared.mean = group[j].mean
-			if group[j] = shared; held {
+			group[j] = shared
+			if held {
 				collapsed = append(collapsed, first+j)
 			}
 		}
@@ -281,7 +284,8 @@ func (g *normal) refit(cov []float64, profiles []series.Profile) (next normal, h
 	for i := range d {
 		cov[i*d+i] += floor(i)
 	}
-	if next, ok = newNormal(g.mean, cov); !ok {
+	next, ok = newNormal(g.mean, cov)
+	if !ok {
 		return *g, true
 	}
 	return next, true
@@ -293,12 +297,15 @@ func (b *full) Parameters() (values, scales []float64) {
 	for j := range b.normals {
 		g := &b.normals[j]
 		for i, mean := range g.mean {
-			values, scales = append(values, mean), append(scales, g.sd(i))
+			values = append(values, mean)
+			scales = append(scales, g.sd(i))
 		}
 		for r := range d {
-			values, scales = append(values, math.Log(g.root[r*d+r])), append(scales, 1/math.Sqrt2)
+			values = append(values, math.Log(g.root[r*d+r]))
+			scales = append(scales, 1/math.Sqrt2)
 			for c := r + 1; c < d; c++ {
-				values, scales = append(values, g.root[r*d+c]), append(scales, g.sd(c))
+				values = append(values, g.root[r*d+c])
+				scales = append(scales, g.sd(c))
 			}
 		}
 	}

@@ -34,7 +34,8 @@ type pattern struct {
 func (ps *patterns) of(cell int) []byte { return ps.absent[cell*ps.d:][:ps.d] }
 
 func (ps *patterns) find(t *Tile, d int) {
-	if ps.d, ps.absent, ps.incomplete = d, ps.absent[:0], ps.incomplete[:0]; !t.Gaps {
+	ps.d, ps.absent, ps.incomplete = d, ps.absent[:0], ps.incomplete[:0]
+	if !t.Gaps {
 		return
 	}
 	for cell := range t.Cells() {

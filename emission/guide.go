@@ -46,13 +46,16 @@ func Guide(b Block, states int, r Rules) (Block, error) {
 	}
 	g := &guide{size: len(values) / states}
 	var err error
-	if g.tying, err = newTying(r.Ties, states); err != nil {
+	g.tying, err = newTying(r.Ties, states)
+	if err != nil {
 		return nil, err
 	}
-	if g.holding, err = newHolding(b, r.Hold); err != nil {
+	g.holding, err = newHolding(b, r.Hold)
+	if err != nil {
 		return nil, err
 	}
-	if g.steering, err = steer(b, g.held, priorTables{r.Prior, states, g.leaders}); err != nil {
+	g.steering, err = steer(b, g.held, priorTables{r.Prior, states, g.leaders})
+	if err != nil {
 		return nil, err
 	}
 	if !g.tied() || g.size == 0 {
@@ -92,7 +95,8 @@ func newTying(ties [][]int, states int) (tying, error) {
 	t := tying{shared: make([]int, states)}
 	for j, first := range leader {
 		if first < 0 || first == j {
-			t.shared[j], t.leaders = len(t.leaders), append(t.leaders, j)
+			t.shared[j] = len(t.leaders)
+			t.leaders = append(t.leaders, j)
 		}
 	}
 	for j, first := range leader {

@@ -30,7 +30,8 @@ func expectSummit(t *testing.T, b emission.Block, states int, rows table, state 
 	for range 400 {
 		b, _ = update(b, states, 1, rows, state, nil)
 		last := best
-		if best = objective(b, states, rows, state); !(best > last-1e-9) {
+		best = objective(b, states, rows, state)
+		if !(best > last-1e-9) {
 			t.Fatalf("a step fell from %v to %v, at %v", last, best, b.Spec())
 		}
 		if best < last+1e-12 {
@@ -109,7 +110,8 @@ func TestPriorsLeadToTheirMaximum(t *testing.T) {
 		rows := draw(rng, block, 120, 0.1)
 		_, profiles := blankFor(c, batchOf(block, rows))
 		r := emission.Rules{Prior: emission.Worth(3, block, profiles)}
-		if r.Pseudocount = 2.5; r.Mean != nil {
+		r.Pseudocount = 2.5
+		if r.Mean != nil {
 			r.SquaresWeight = table{{1.5}}
 		}
 		expectSummit(t, must(emission.Guide(block, 2, r)), 2, rows, stateAt)
@@ -196,7 +198,8 @@ func TestAFamilyOfOnesOwnCanBeTiedAndHeld(t *testing.T) {
 		free [][]int
 	}{{nil, []float64{5.5, 10, 5.5}, [][]int{{1}, {0, 2}}}, {[]string{"all"}, []float64{4, 2, 4}, nil}} {
 		got, _ := update(must(emission.Guide(block, 3, emission.Rules{Hold: c.hold, Ties: [][]int{{2, 0}}})), 3, 1, rows, func(step int) int { return step }, nil)
-		if expectSpec(t, got.Spec(), Geometric{"x", c.want}, 1e-14); !reflect.DeepEqual(emission.FreeGroups(got), c.free) {
+		expectSpec(t, got.Spec(), Geometric{"x", c.want}, 1e-14)
+		if !reflect.DeepEqual(emission.FreeGroups(got), c.free) {
 			t.Errorf("the free groups are %v, want %v", emission.FreeGroups(got), c.free)
 		}
 	}
@@ -216,7 +219,8 @@ func TestWildPriorsGiveNoNaN(t *testing.T) {
 				}
 			}
 			next, _ := update(must(emission.Guide(block, 2, r)), 2, 3, rows, []func(int) int{stateAt, first}[rng.IntN(2)], profiles)
-			if expectSound(t, rng, next, rows); !(emission.LogPrior(next) < inf) {
+			expectSound(t, rng, next, rows)
+			if !(emission.LogPrior(next) < inf) {
 				t.Fatalf("%+v leads to %v, where its log is %v", r, next.Spec(), emission.LogPrior(next))
 			}
 		}

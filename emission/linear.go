@@ -101,7 +101,8 @@ func (e *linear) featureTile(t *Tile, limit float64) (tile []float64, skipped bo
 		if absent != 0 {
 			patched := row(t.buffer(1, 1), 0)
 			for l, v := range x {
-				if patched[l] = v; absent>>l&1 == 1 {
+				patched[l] = v
+				if absent>>l&1 == 1 {
 					patched[l] = e.standIn
 				}
 			}

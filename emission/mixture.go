@@ -235,7 +235,8 @@ func (b *mixture) WithParameters(values []float64) (Block, error) {
 	like, _ := b.components.Parameters()
 	var logWeights, own []float64
 	for state := range slices.Chunk(values, 1+b.k+len(like)/b.states) {
-		logWeights, own = append(logWeights, state[1:1+b.k]...), append(own, state[1+b.k:]...)
+		logWeights = append(logWeights, state[1:1+b.k]...)
+		own = append(own, state[1+b.k:]...)
 	}
 	components, err := b.components.WithParameters(own)
 	if err != nil {

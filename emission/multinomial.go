@@ -84,12 +84,14 @@ func (b *multinomial) featureTile(t *Tile) (features, totals []float64) {
 		var total, repeats float64
 		for i := range d {
 			x := t.Number(cell, i)
-			if total += x; math.IsNaN(x) {
+			total += x
+			if math.IsNaN(x) {
 				x = 0
 			}
 			features[t.At(cell, i, d+1)], repeats = x, repeats+table[int(min(x, smallCount))]
 		}
-		if totals[cell], features[t.At(cell, d, d+1)] = total, 0; total <= smallCount {
+		totals[cell], features[t.At(cell, d, d+1)] = total, 0
+		if total <= smallCount {
 			features[t.At(cell, d, d+1)] = table[int(total)] - repeats
 		}
 	}

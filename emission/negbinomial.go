@@ -51,7 +51,8 @@ var negBinomial = &law{
 	// The best mean is the same for any size, so the size can climb from there.
 	estimate: func(p, sums []float64, _ float64) bool {
 		weight, mean, size := sums[0], sums[1]/sums[0], p[1]
-		slope, curvature := sums[2]-weight*math.Log1p(mean/size), sums[3]+weight*mean/(size*(size+mean))
+		slope := sums[2] - weight*math.Log1p(mean/size)
+		curvature := sums[3] + weight*mean/(size*(size+mean))
 		p[0], p[1] = prob.Floored(mean, p[0]), climb(size, slope, curvature, sizes)
 		return false
 	},

@@ -98,7 +98,8 @@ func steer(b Block, held map[string]bool, p priorTables) (s steering, err error)
 		return s, fault("pseudocount", "is %v, and must be %s", p.Pseudocount, priorWeight.wants)
 	}
 	if own, ok := b.(steerable); ok {
-		if s, err = own.steer(held, &p); err != nil {
+		s, err = own.steer(held, &p)
+		if err != nil {
 			return s, err
 		}
 	}

@@ -40,7 +40,8 @@ func (p *normalPrior) amend(sums, mean []float64) {
 	}
 	first, step := make([]float64, d), make([]float64, d)
 	for i := range d {
-		if first[i] = sums[(i+1)*k]; !p.heldMean && weight+p.meanWeight >= prob.NoData {
+		first[i] = sums[(i+1)*k]
+		if !p.heldMean && weight+p.meanWeight >= prob.NoData {
 			step[i] = (first[i] + p.meanWeight*(p.mean[i]-mean[i])) / (weight + p.meanWeight)
 		}
 	}
@@ -146,7 +147,8 @@ func (b *full) steer(held map[string]bool, p *priorTables) (steering, error) {
 	// prior is a state's. Only one bearer among those that share a covariance has the part for that.
 	prior := func(b *full, state, bearer int) *normalPrior {
 		own, first := priors[state], priors[state-state%b.sharing()]
-		if own.squares, own.weight = first.squares, first.weight; state != bearer {
+		own.squares, own.weight = first.squares, first.weight
+		if state != bearer {
 			own.squares, own.weight = make([]float64, d*d), 0
 		}
 		return &own
@@ -192,7 +194,8 @@ func (b *mixture) steer(held map[string]bool, p *priorTables) (steering, error) 
 	return steering{
 		func(block Block, stats []float64) {
 			b := block.(*mixture)
-			if components.amend(b.components, stats[len(b.logWeights):]); weights.amend != nil {
+			components.amend(b.components, stats[len(b.logWeights):])
+			if weights.amend != nil {
 				weights.amend(b, stats)
 			}
 		},

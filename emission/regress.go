@@ -19,10 +19,12 @@ type leastSquares struct {
 func regress(sums []float64, responses, inputs int) leastSquares {
 	d := responses + inputs
 	weight, means, squares := scatter(sums, make([]float64, d))
-	fit, rows := leastSquares{weight, means, make([]float64, d), rowsOf(make([]float64, responses*inputs), inputs), nil}, rowsOf(squares, d)
+	fit := leastSquares{weight, means, make([]float64, d), rowsOf(make([]float64, responses*inputs), inputs), nil}
+	rows := rowsOf(squares, d)
 	var used []int
 	for i := range d {
-		if fit.total[i] = squares[i*d+i]; i < responses || rows[i][i] <= 1e-12*(fit.total[i]+weight*means[i]*means[i]) {
+		fit.total[i] = squares[i*d+i]
+		if i < responses || rows[i][i] <= 1e-12*(fit.total[i]+weight*means[i]*means[i]) {
 			continue
 		}
 		used = append(used, i)

@@ -49,7 +49,8 @@ func newRegression(base Block, states int, domain *series.Domain, covariates []s
 		return b, fault("covariates", "must list the columns that the effects are of")
 	}
 	var err error
-	if b.design, err = covariate.New(covariates); err != nil {
+	b.design, err = covariate.New(covariates)
+	if err != nil {
 		return b, fault("covariates", "%v", err)
 	}
 	for _, c := range covariates {
@@ -97,7 +98,8 @@ func (b *regression) Describe(state int) string {
 
 // shifts gives what a row's covariates add to each column's level in a state, or nil if one is missing.
 func (b *regression) shifts(state int, numbers []float64, codes []int32) []float64 {
-	features, shifts := b.design.Row(nil, numbers[b.columns:], codes)[1:], make([]float64, b.columns)
+	features := b.design.Row(nil, numbers[b.columns:], codes)[1:]
+	shifts := make([]float64, b.columns)
 	if floats.HasNaN(features) || slices.Contains(codes, series.Missing) {
 		return nil
 	}
@@ -131,7 +133,8 @@ func (b *regression) parameters(scale func(state, column int) float64) (values, 
 	own, ownScales := b.base.Parameters()
 	size := len(own) / b.states
 	for j := range b.states {
-		values, scales = append(values, own[j*size:][:size]...), append(scales, ownScales[j*size:][:size]...)
+		values = append(values, own[j*size:][:size]...)
+		scales = append(scales, ownScales[j*size:][:size]...)
 		for i, effects := range b.effects[j*b.columns:][:b.columns] {
 			values = append(values, effects...)
 			for _, spread := range b.design.Spreads[1:] {
@@ -154,7 +157,8 @@ func (b *regression) withParameters(values []float64) (next regression, err erro
 		if !allAllowed(effect, state[split:]) {
 			return next, fault("effects", "must be %s", effect.wants)
 		}
-		own, next.effects = append(own, state[:split]...), append(next.effects, rowsOf(state[split:], b.inputs())...)
+		own = append(own, state[:split]...)
+		next.effects = append(next.effects, rowsOf(state[split:], b.inputs())...)
 	}
 	next.base, err = b.base.WithParameters(own)
 	return next, err

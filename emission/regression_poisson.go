@@ -52,7 +52,10 @@ func (b *poissonRegression) LogDensities(t *Tile, out []float64) {
 		kernel.Linear(logs, features, matrix, t.Rows, b.design.Features(), 1)
 		pairs, state, column := b.rateTile(t, features, at), at/b.columns, at%b.columns
 		for r := range t.Rows {
-			sums, logRates, above, below := row(out, r*b.states+state), row(logs, r), row(pairs, 2*r), row(pairs, 2*r+1)
+			sums := row(out, r*b.states+state)
+			logRates := row(logs, r)
+			above := row(pairs, 2*r)
+			below := row(pairs, 2*r+1)
 			for l, x := range t.field(r, column) {
 				switch rate := above[l] / below[l]; {
 				case x <= smallCount:
@@ -109,13 +112,16 @@ func (b *poissonRegression) Accumulate(t *Tile, weights, stats []float64) {
 	for at := range b.rates {
 		pairs, state, column := b.rateTile(t, features, at), at/b.columns, at%b.columns
 		for r := range t.Rows {
-			w, first, second := row(weights, r*b.states+state), row(pairs, 2*r), row(pairs, 2*r+1)
+			w := row(weights, r*b.states+state)
+			first := row(pairs, 2*r)
+			second := row(pairs, 2*r+1)
 			for l, x := range t.field(r, column) {
 				rate := first[l] / second[l]
 				if rate > huge {
 					rate = huge
 				}
-				if first[l], second[l] = w[l]*rate, w[l]*(x-rate); math.IsNaN(x) {
+				first[l], second[l] = w[l]*rate, w[l]*(x-rate)
+				if math.IsNaN(x) {
 					first[l], second[l] = 0, 0
 				}
 			}
@@ -143,7 +149,8 @@ func (b *poissonRegression) step(p products, at int, profiles []series.Profile) 
 		return b.rates[at], b.effects[at]
 	}
 	ratio := max(1+surplus/expected, leastRatio)
-	if rate = clamp(b.rates[at]*ratio, tiny, huge); ratio == leastRatio {
+	rate = clamp(b.rates[at]*ratio, tiny, huge)
+	if ratio == leastRatio {
 		return rate, b.effects[at]
 	}
 	for f := 1; f < p.k; f++ { // an effect that drives its rows' rates to 0 has gone far enough
@@ -161,7 +168,8 @@ func (b *poissonRegression) step(p products, at int, profiles []series.Profile) 
 	}
 	floats.Scale(math.Log1p(most)/most/ratio, slopes)
 	moved := rate * math.Exp(-floats.Dot(slopes, fit.inputMeans()))
-	if floats.Add(slopes, b.effects[at]); !positive.allows(moved) || !allAllowed(effect, slopes) {
+	floats.Add(slopes, b.effects[at])
+	if !positive.allows(moved) || !allAllowed(effect, slopes) {
 		return rate, b.effects[at]
 	}
 	return moved, slopes
@@ -176,7 +184,8 @@ func (b *poissonRegression) reaches(fit *leastSquares, profiles []series.Profile
 			reaches = append(reaches, slices.Repeat([]float64{1}, len(c.Symbols)-1)...)
 			continue
 		}
-		mean, reach := c.Centre+fit.inputMeans()[len(reaches)], deviations*math.Sqrt(fit.total[1+len(reaches)]/fit.weight)
+		mean := c.Centre + fit.inputMeans()[len(reaches)]
+		reach := deviations * math.Sqrt(fit.total[1+len(reaches)]/fit.weight)
 		if profiles != nil {
 			reach = min(reach, max(profiles[b.columns+i].Max-mean, mean-profiles[b.columns+i].Min))
 		}

@@ -78,7 +78,8 @@ func (c *studentCurve) logTails(x, out []float64) {
 	overflow := false
 	for i, v := range x {
 		z := (v - c.location) * c.inverseWidth
-		if out[i] = 1 + z*z; math.Abs(z) > huge {
+		out[i] = 1 + z*z
+		if math.Abs(z) > huge {
 			out[i], overflow = 1, true
 		}
 	}

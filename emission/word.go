@@ -105,13 +105,16 @@ const (
 func (b *word) smoothed(stats []float64) []float64 {
 	n, x := b.states, b.lexicon
 	of := func(table []float64, outcome int32) []float64 { return table[int(outcome)*n:][:n] }
-	shares, extra, visits := make([]float64, len(stats)), make([]float64, b.symbols), make([]float64, n)
+	shares := make([]float64, len(stats))
+	extra := make([]float64, b.symbols)
+	visits := make([]float64, n)
 	for k := range int32(b.symbols) {
 		counts, class, weight := of(stats, k), k, 1.0
 		total := floats.Sum(counts)
 		floats.Add(visits, counts)
 		if int(k) < x.words {
-			if class, weight = x.parents[k], 1/max(total, 1); total > rareCount+0.5 { // the halves allow for rounding
+			class, weight = x.parents[k], 1/max(total, 1)
+			if total > rareCount+0.5 { // the halves allow for rounding
 				continue
 			}
 			if total < 1.5 {
@@ -122,7 +125,8 @@ func (b *word) smoothed(stats []float64) []float64 {
 			floats.AddScaled(of(shares, class), weight, counts)
 		}
 	}
-	out, overall := slices.Clone(stats), floats.ScaleTo(make([]float64, n), 1/max(floats.Sum(visits), prob.NoData), visits)
+	out := slices.Clone(stats)
+	overall := floats.ScaleTo(make([]float64, n), 1/max(floats.Sum(visits), prob.NoData), visits)
 	for _, class := range x.byWidth {
 		own, wider := of(shares, class), overall
 		if x.parents[class] >= 0 {

@@ -63,7 +63,8 @@ func classOf(word, lower string) wordClass {
 		_, size := utf8.DecodeLastRuneInString(c.suffix[:len(c.suffix)-from])
 		from += size
 	}
-	if c.suffix = c.suffix[len(c.suffix)-from:]; c.shape == "number" {
+	c.suffix = c.suffix[len(c.suffix)-from:]
+	if c.shape == "number" {
 		c.suffix = ""
 	}
 	return c
@@ -125,7 +126,8 @@ func newLexicon(words, classes []string) (*lexicon, error) {
 	parsed := make([]wordClass, len(classes))
 	for k, name := range classes {
 		var ok bool
-		if parsed[k], ok = parseClass(name); !ok {
+		parsed[k], ok = parseClass(name)
+		if !ok {
 			return nil, fault(fmt.Sprintf("classes[%d]", k), "is %s, and must be like [lower] or [lower -ing]: one of the shapes %s, and up to %d letters in lower case",
 				series.Quote(name), strings.Join(shapes, ", "), longestSuffix)
 		}
@@ -145,7 +147,8 @@ func newLexicon(words, classes []string) (*lexicon, error) {
 		x.parents = append(x.parents, x.find(classOf(word, lower)))
 	}
 	for _, c := range parsed {
-		if x.parents = append(x.parents, x.find(c.wider())); c == anyWord {
+		x.parents = append(x.parents, x.find(c.wider()))
+		if c == anyWord {
 			x.parents[len(x.parents)-1] = -1
 		}
 		x.byWidth = append(x.byWidth, x.classes[c])

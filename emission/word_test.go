@@ -59,7 +59,8 @@ func TestWordsLearnFromEndingsAndShapes(t *testing.T) {
 	parity := func(step int) int { return step % 2 }
 	b, _ := update(must(emission.Guide(blankWords(text), 2, emission.Rules{Prior: emission.Prior{Pseudocount: 100}})), 2, 1, rowsFor(blankWords(text), text), parity, nil)
 	for _, p := range b.Spec().(emission.Word).Probs {
-		if expect(t, "the sum of a state's probabilities", floats.Sum(p), 1, 1e-14); floats.Min(p) < 1e-4 {
+		expect(t, "the sum of a state's probabilities", floats.Sum(p), 1, 1e-14)
+		if floats.Min(p) < 1e-4 {
 			t.Errorf("an outcome has only the probability %v", floats.Min(p))
 		}
 	}

@@ -28,7 +28,8 @@ func (l *Lesson) WriteSVG(w io.Writer) error {
 	states, boxWidth, pitch := each(l.spec.States, label), 0.0, 0.0
 	for row := l.from; row < l.to; row++ {
 		scores, _ := l.tables.Viterbi(row)
-		boxWidth, pitch = max(boxWidth, widest(each(scores, l.log))+12), max(pitch, widest([]string{label(l.seen(row))})+12)
+		boxWidth = max(boxWidth, widest(each(scores, l.log))+12)
+		pitch = max(pitch, widest([]string{label(l.seen(row))})+12)
 	}
 	left := widest(states) + 24
 	pitch = max(pitch, boxWidth+64)

@@ -60,7 +60,8 @@ func New(m *trellis.Model, data *series.Batch, o Options) (*Lesson, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.from = max(o.From, 1) - 1; l.from >= l.data.Steps() {
+	l.from = max(o.From, 1) - 1
+	if l.from >= l.data.Steps() {
 		return nil, trellis.OptionError(fmt.Sprintf("the window begins at step %d, and sequence %s ends at step %d", o.From, series.Quote(l.data.Name(0)), l.data.Steps()))
 	}
 	l.to = min(l.from+cmp.Or(o.Steps, 12), l.data.Steps())
@@ -88,16 +89,20 @@ func (l *Lesson) pick(data *series.Batch, name string) (first int, err error) {
 }
 
 func (l *Lesson) solve() (err error) {
-	if l.tables, err = l.model.Tables(l.data); err != nil {
+	l.tables, err = l.model.Tables(l.data)
+	if err != nil {
 		return err
 	}
-	if l.filter, err = l.model.Filter(l.data); err != nil {
+	l.filter, err = l.model.Filter(l.data)
+	if err != nil {
 		return err
 	}
-	if l.path, err = l.model.Decode(l.data); err != nil {
+	l.path, err = l.model.Decode(l.data)
+	if err != nil {
 		return err
 	}
-	if l.learned, _, err = new(trellis.Workspace).Reestimate(l.model, l.data); err != nil {
+	l.learned, _, err = new(trellis.Workspace).Reestimate(l.model, l.data)
+	if err != nil {
 		return err
 	}
 	scores, err := l.learned.Score(l.data)

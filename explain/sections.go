@@ -151,9 +151,12 @@ func (l *Lesson) beliefs(d *document) {
 	d.say("Predict: carry the last belief through A, or at step 1 take the start. Weigh: multiply by b. Normalise: divide by the sum.")
 	rows := [][]string{slices.Concat([]string{"t", "seen", ""}, l.spec.States, []string{"sum"})}
 	for row := l.from; row < l.to; row++ {
-		predicted, weighed, belief := l.tables.Predicted(row), l.tables.Densities(row), l.filter.At(row)
+		predicted := l.tables.Predicted(row)
+		weighed := l.tables.Densities(row)
+		belief := l.filter.At(row)
 		for j, p := range predicted {
-			if weighed[j] += prob.Log(p); p < 1e-300 && row > 0 { // too small to hold, and yet it may matter
+			weighed[j] += prob.Log(p)
+			if p < 1e-300 && row > 0 { // too small to hold, and yet it may matter
 				weighed[j] = l.tables.Forward(row)[j] - prob.LogSum(l.tables.Forward(row-1))
 			}
 		}

@@ -21,7 +21,8 @@ type table struct {
 // intervals lists the first of the fit's, to the digits that their standard errors leave.
 func (a *analysis) intervals() table {
 	const most = 200
-	t, summary := table{Header: []string{"parameter", "estimate", "standard error", "95% interval"}}, a.model.Summary()
+	t := table{Header: []string{"parameter", "estimate", "standard error", "95% interval"}}
+	summary := a.model.Summary()
 	if summary == nil {
 		return t
 	}
@@ -58,7 +59,8 @@ func (a *analysis) surprises(columns []column) (table, error) {
 			// A row that is all gaps has a surprise of 0, which a sharp density can be below.
 			if surprise > bar && slices.ContainsFunc(columns, func(c column) bool { return c.text(first+i) != "" }) {
 				top = append(top, surprising{first + i, surprise})
-				if slices.SortStableFunc(top, func(x, y surprising) int { return cmp.Compare(y.surprise, x.surprise) }); len(top) >= most {
+				slices.SortStableFunc(top, func(x, y surprising) int { return cmp.Compare(y.surprise, x.surprise) })
+				if len(top) >= most {
 					top, bar = top[:most], top[most-1].surprise
 				}
 			}
@@ -146,7 +148,8 @@ func quantilePairs(z []float64) (pairs [][2]float64) {
 	last := math.Inf(-1)
 	for rank, v := range slices.Sorted(slices.Values(z)) {
 		if normal := mathext.NormalQuantile((float64(rank) + 0.5) / float64(len(z))); normal-last > 0.02 {
-			pairs, last = append(pairs, [2]float64{rounded(normal, 3), rounded(v, 3)}), normal
+			pairs = append(pairs, [2]float64{rounded(normal, 3), rounded(v, 3)})
+			last = normal
 		}
 	}
 	return pairs

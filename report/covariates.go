@@ -42,7 +42,8 @@ func (a *analysis) effects() (effects []effect, err error) {
 		}
 		for k := range count {
 			if c.Symbols != nil {
-				row.Symbols.Codes[at], e.Symbols = int32(slices.Index(row.Symbols.Alphabets[at], c.Symbols[k])), append(e.Symbols, clip(c.Symbols[k]))
+				row.Symbols.Codes[at] = int32(slices.Index(row.Symbols.Alphabets[at], c.Symbols[k]))
+				e.Symbols = append(e.Symbols, clip(c.Symbols[k]))
 			} else {
 				row.Numbers.Values[at] = least + (most-least)*float64(k)/points
 				e.Values = append(e.Values, row.Numbers.Values[at])

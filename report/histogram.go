@@ -38,7 +38,8 @@ func histogramOver(sorted []float64, domain *series.Domain) histogram {
 	if most-least < 1e-290 {
 		margin = max(margin, 0.5)
 	}
-	if least, most = least-margin, most+margin; domain != nil {
+	least, most = least-margin, most+margin
+	if domain != nil {
 		least, most = max(least, domain.Min), min(most, domain.Max)
 	}
 	if domain == nil || !domain.Whole {

@@ -128,7 +128,8 @@ func (a *analysis) countStays() {
 			byLength[j] = append(byLength[j], make([]stayCount, lack)...)
 		}
 		byLength[j][length].all++
-		if row += length; row < a.ends[run.Sequence] {
+		row += length
+		if row < a.ends[run.Sequence] {
 			byLength[j][length].ended++
 			a.lanes[j].ended++
 		}

@@ -139,7 +139,8 @@ func (c *numbers) finish() fit {
 			c.histograms[j].expect(block.Marginal(c.lanes[j].state, c.inBlock), c.field.Domain, 1)
 		}
 		c.histograms[j].normalise(m.weight)
-		if means[j] = math.NaN(); m.weight >= leastWeight {
+		means[j] = math.NaN()
+		if m.weight >= leastWeight {
 			means[j] = c.common.From + m.x/m.weight
 		}
 	}

@@ -89,16 +89,20 @@ func (a *analysis) page() (*page, error) {
 	for _, c := range columns {
 		p.Charts.Fits = append(p.Charts.Fits, c.finish())
 	}
-	if p.Charts.Timeline, err = line.encode(append(columns, a.covariates()...)); err != nil {
+	p.Charts.Timeline, err = line.encode(append(columns, a.covariates()...))
+	if err != nil {
 		return nil, err
 	}
-	if p.Surprises, err = a.surprises(columns); err != nil {
+	p.Surprises, err = a.surprises(columns)
+	if err != nil {
 		return nil, err
 	}
-	if p.Charts.Residuals, err = a.residuals(); err != nil {
+	p.Charts.Residuals, err = a.residuals()
+	if err != nil {
 		return nil, err
 	}
-	if p.Charts.Effects, err = a.effects(); err != nil {
+	p.Charts.Effects, err = a.effects()
+	if err != nil {
 		return nil, err
 	}
 	p.Conditions, p.Intervals = a.conditions(), a.intervals()
@@ -112,14 +116,17 @@ func (a *analysis) part(from, to int) *series.Batch {
 	b := a.data.Slice(from, to)
 	for sequence, _ := a.place(from); from < to; sequence++ {
 		end := min(to, a.ends[sequence])
-		b.Names, b.Lengths, from = append(b.Names, strconv.Itoa(sequence)), append(b.Lengths, end-from), end
+		b.Names = append(b.Names, strconv.Itoa(sequence))
+		b.Lengths = append(b.Lengths, end-from)
+		from = end
 	}
 	return b
 }
 
 // place gives a row's sequence, from 0, and its step there, from 1.
 func (a *analysis) place(row int) (sequence, step int) {
-	if sequence, _ = slices.BinarySearch(a.ends, row+1); sequence == 0 {
+	sequence, _ = slices.BinarySearch(a.ends, row+1)
+	if sequence == 0 {
 		return 0, row + 1
 	}
 	return sequence, row + 1 - a.ends[sequence-1]

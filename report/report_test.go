@@ -49,7 +49,8 @@ func analysed(t *testing.T, m *trellis.Model, data *series.Batch, o Options) (*p
 	}
 	// The template turns data that JSON cannot hold into a comment.
 	_, charts, _ := strings.Cut(text.String(), `id="data">`)
-	if charts, _, _ = strings.Cut(charts, "</script>"); !json.Valid([]byte(charts)) || text.Len() >= 3e6 || strings.Contains(p.Opening, "NaN") {
+	charts, _, _ = strings.Cut(charts, "</script>")
+	if !json.Valid([]byte(charts)) || text.Len() >= 3e6 || strings.Contains(p.Opening, "NaN") {
 		t.Fatalf("%d bytes, %s\n%.300s", text.Len(), p.Opening, charts)
 	}
 	return p, b

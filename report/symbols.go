@@ -74,7 +74,9 @@ func (c *symbols) add(row int, weights []float64) {
 }
 
 func (c *symbols) finish() fit {
-	out, n, all := fit{Name: c.name()}, len(c.lanes), max(floats.Sum(c.counts), leastWeight)
+	out := fit{Name: c.name()}
+	n := len(c.lanes)
+	all := max(floats.Sum(c.counts), leastWeight)
 	overall := make([]float64, len(c.alphabet))
 	for code := range overall {
 		overall[code] = floats.Sum(c.counts[code*n:][:n]) / all
@@ -87,7 +89,8 @@ func (c *symbols) finish() fit {
 		weight := floats.Sum(shares)
 		for code := range shares {
 			// A symbol tells by its part in the divergence of the state from the whole: it is common here, and less so elsewhere.
-			if shares[code] /= max(weight, leastWeight); shares[code] > 1e-9 {
+			shares[code] /= max(weight, leastWeight)
+			if shares[code] > 1e-9 {
 				telling[code] = shares[code] * math.Log(shares[code]/overall[code])
 			}
 		}
@@ -124,7 +127,8 @@ func (c *symbols) bars(state int, codes []int, shares, overall []float64) []bar 
 	}
 	bars := make([]bar, len(codes))
 	for i, code := range codes {
-		if bars[i] = (bar{Symbol: c.shown(code), Observed: rounded(shares[code], 3), Overall: rounded(overall[code], 3)}); code < len(fitted) {
+		bars[i] = (bar{Symbol: c.shown(code), Observed: rounded(shares[code], 3), Overall: rounded(overall[code], 3)})
+		if code < len(fitted) {
 			bars[i].Fitted = new(rounded(fitted[code], 3))
 		}
 	}

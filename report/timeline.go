@@ -125,7 +125,9 @@ func (t *timeline) binned(width int, columns []column) *bins {
 				probs = append(probs, j, p)
 			}
 		}
-		b.Steps, b.Decoded, b.Probs = append(b.Steps, to-from), append(b.Decoded, decoded), append(b.Probs, probs)
+		b.Steps = append(b.Steps, to-from)
+		b.Decoded = append(b.Decoded, decoded)
+		b.Probs = append(b.Probs, probs)
 		if t.Label != nil {
 			b.Labels = append(b.Labels, clip(t.Label(from)))
 		}

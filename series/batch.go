@@ -139,7 +139,8 @@ func (b *Batch) Head(rows int) *Batch {
 
 // Append adds the steps of a batch with the same columns and alphabets, and leaves Lengths and Names alone.
 func (b *Batch) Append(more *Batch) {
-	b.Numbers.Values, b.Symbols.Codes = append(b.Numbers.Values, more.Numbers.Values...), append(b.Symbols.Codes, more.Symbols.Codes...)
+	b.Numbers.Values = append(b.Numbers.Values, more.Numbers.Values...)
+	b.Symbols.Codes = append(b.Symbols.Codes, more.Symbols.Codes...)
 }
 
 // Erase makes every value of a row missing.

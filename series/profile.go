@@ -64,13 +64,16 @@ func (s *Survey) add(x float64) {
 	p := &s.profile
 	s.sum += x
 	s.codes.add(x)
-	if p.Present++; x < p.Min || x > p.Max {
+	p.Present++
+	if x < p.Min || x > p.Max {
 		p.Min, p.Max = min(p.Min, x), max(p.Max, x)
 	}
-	if s.wait--; s.wait > 0 {
+	s.wait--
+	if s.wait > 0 {
 		return
 	}
-	if s.sample, s.wait = append(s.sample, x), s.every; len(s.sample) == thinning*kept {
+	s.sample, s.wait = append(s.sample, x), s.every
+	if len(s.sample) == thinning*kept {
 		for k := range kept {
 			s.sample[k] = s.sample[thinning*k]
 		}

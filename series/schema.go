@@ -56,7 +56,8 @@ func (s *Schema) Empty() *Batch {
 		b.Numbers.Columns = append(b.Numbers.Columns, f.column())
 	}
 	for _, f := range s.Symbols {
-		b.Symbols.Columns, b.Symbols.Alphabets = append(b.Symbols.Columns, f.Name), append(b.Symbols.Alphabets, f.Symbols)
+		b.Symbols.Columns = append(b.Symbols.Columns, f.Name)
+		b.Symbols.Alphabets = append(b.Symbols.Alphabets, f.Symbols)
 	}
 	return b
 }
@@ -80,7 +81,10 @@ func (s *Schema) Arrange(b *Batch) (*Batch, error) {
 		return b, nil
 	}
 	out := s.Empty()
-	out.Numbers.Values, out.Symbols.Codes, out.Lengths, out.Names = b.Numbers.Values, b.Symbols.Codes, b.Lengths, b.Names
+	out.Numbers.Values = b.Numbers.Values
+	out.Symbols.Codes = b.Symbols.Codes
+	out.Lengths = b.Lengths
+	out.Names = b.Names
 	var err error
 	if !numbersFit {
 		out.Numbers.Values, err = s.arrangeNumbers(b)
@@ -142,7 +146,8 @@ func (s *Schema) arrangeNumbers(b *Batch) ([]float64, error) {
 		begin := 0
 		for _, end := range ends {
 			for t := begin; t < end; t++ {
-				if values[t*to+i] = math.NaN(); t-f.Lag >= begin {
+				values[t*to+i] = math.NaN()
+				if t-f.Lag >= begin {
 					values[t*to+i] = b.Numbers.Values[(t-f.Lag)*from+source]
 				}
 			}
@@ -175,7 +180,8 @@ func (s *Schema) arrangeSymbols(b *Batch) ([]int32, error) {
 			if code < Missing || int(code) >= len(alphabet) {
 				return nil, badCode(b, t, f.Name, code, len(alphabet))
 			}
-			if codes[t*to+i] = recode[code+1]; recode[code+1] == unknown {
+			codes[t*to+i] = recode[code+1]
+			if recode[code+1] == unknown {
 				return nil, &ValueError{b.Locate(t), f.Name, f.Refusal(alphabet[code])}
 			}
 		}

@@ -58,7 +58,8 @@ func Arrange(batch *series.Batch, times Column, o Options) (*Arrangement, error)
 	for row := range order {
 		order[row] = row
 	}
-	a, begin := &Arrangement{Timeline: t, Rows: make([]int, 0, len(all)), Times: make([]Time, 0, len(all))}, 0
+	a := &Arrangement{Timeline: t, Rows: make([]int, 0, len(all)), Times: make([]Time, 0, len(all))}
+	begin := 0
 	for sequence, end := range batch.Ends(nil) {
 		rows := order[begin:end]
 		if sort {
@@ -93,12 +94,15 @@ func (a *Arrangement) walk(batch *series.Batch, sequence int, rows []int, times 
 			return a.fault(row, "makes more than %d absent steps in all, which is the limit in memory", MaxAbsentSteps)
 		}
 		for step := range gap.Steps {
-			a.Rows, a.Times = append(a.Rows, Absent), append(a.Times, gap.Time(step))
+			a.Rows = append(a.Rows, Absent)
+			a.Times = append(a.Times, gap.Time(step))
 		}
-		a.Rows, a.Times = append(a.Rows, row), append(a.Times, times[row])
+		a.Rows = append(a.Rows, row)
+		a.Times = append(a.Times, times[row])
 	}
 	if len(a.Rows) > before {
-		a.Sequences, a.Lengths = append(a.Sequences, sequence), append(a.Lengths, len(a.Rows)-before)
+		a.Sequences = append(a.Sequences, sequence)
+		a.Lengths = append(a.Lengths, len(a.Rows)-before)
 	}
 	return nil
 }
@@ -136,7 +140,8 @@ func AppendAbsent(batch, next *series.Batch, steps int, carried []string) {
 		return
 	}
 	blank := next.Slice(0, 1)
-	blank.Numbers.Values, blank.Symbols.Codes = slices.Clone(blank.Numbers.Values), slices.Clone(blank.Symbols.Codes)
+	blank.Numbers.Values = slices.Clone(blank.Numbers.Values)
+	blank.Symbols.Codes = slices.Clone(blank.Symbols.Codes)
 	for i, name := range blank.Numbers.Columns {
 		if !slices.Contains(carried, name) {
 			blank.Numbers.Values[i] = math.NaN()

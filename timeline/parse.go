@@ -224,7 +224,8 @@ func parseDate(text string) (Time, DayOrder) {
 	if !numeric {
 		return parseUnambiguous(text), ""
 	}
-	monthFirst, dayFirst := parseGeneral(first+"/"+second+"/"+rest), parseGeneral(second+"/"+first+"/"+rest)
+	monthFirst := parseGeneral(first + "/" + second + "/" + rest)
+	dayFirst := parseGeneral(second + "/" + first + "/" + rest)
 	switch {
 	case monthFirst.form == 0 && dayFirst.form == 0:
 		return Time{}, ""
@@ -245,7 +246,8 @@ func cutDayAndMonth(text string) (first, second, rest string, found bool) {
 	}
 	first = text[:at]
 	second, rest, found = strings.Cut(text[at+1:], text[at:at+1])
-	second, rest = strings.TrimSpace(second), strings.Replace(strings.TrimSpace(rest), ", ", " ", 1)
+	second = strings.TrimSpace(second)
+	rest = strings.Replace(strings.TrimSpace(rest), ", ", " ", 1)
 	return first, second, rest, found && isShortNumber(first) && isShortNumber(second)
 }
 

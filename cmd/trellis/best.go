@@ -50,7 +50,8 @@ func (d *decoding) writeBest() error {
 	return d.writeTable(nil, append([]string{"rank", "logprob"}, segmentColumns...), func(emit emit) error {
 		for k, path := range ranked {
 			rows := segmentRows(path.Segments, d.states)
-			rank, logProb := slices.Repeat([]int{k + 1}, rows.Count), slices.Repeat([]float64{path.LogProb}, rows.Count)
+			rank := slices.Repeat([]int{k + 1}, rows.Count)
+			logProb := slices.Repeat([]float64{path.LogProb}, rows.Count)
 			rows.Values = append([]dataset.Values{{Counts: rank}, {Numbers: logProb}}, rows.Values...)
 			if err := emit(rows); err != nil {
 				return err

@@ -54,7 +54,8 @@ func loadClasses(paths []string, priors []float64) ([]trellis.Class, error) {
 		if err != nil {
 			return nil, err
 		}
-		if classes[k] = (trellis.Class{Name: stem(path), Model: model}); uses[stem(path)] > 1 || stem(path) == "" {
+		classes[k] = (trellis.Class{Name: stem(path), Model: model})
+		if uses[stem(path)] > 1 || stem(path) == "" {
 			classes[k].Name = path
 		}
 		if priors != nil {
@@ -72,9 +73,12 @@ func (s *settings) classify(path string, classes []trellis.Class) error {
 	for _, warning := range classifier.Warnings() {
 		warn("%s", warning)
 	}
-	fitted, names, columns := classes[0].Model, []string(nil), []string{"sequence", "class"}
+	fitted := classes[0].Model
+	names := []string(nil)
+	columns := []string{"sequence", "class"}
 	for _, class := range classes {
-		names, columns = append(names, class.Name), append(columns, "p_"+class.Name)
+		names = append(names, class.Name)
+		columns = append(columns, "p_"+class.Name)
 		if fitted.SequenceColumn() == "" && class.Model.SequenceColumn() != "" {
 			fitted = class.Model
 		}

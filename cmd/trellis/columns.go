@@ -24,13 +24,16 @@ func (f *fitting) expectColumns() {
 // selectColumns works out the blocks, and which columns to read as numbers and which as symbols.
 func (f *fitting) selectColumns(in *input) (err error) {
 	o, schema := &f.options, &series.Schema{}
-	if o.Sequence, in.selection.Schema = in.selection.Sequence, schema; o.Init != nil {
+	o.Sequence, in.selection.Schema = in.selection.Sequence, schema
+	if o.Init != nil {
 		schema.Add(slices.Concat(o.Init.Schema().Numbers, o.Init.Schema().Symbols)...)
 	}
-	if o.Covariates, err = selectCovariates(in, o.Covariates); err != nil {
+	o.Covariates, err = selectCovariates(in, o.Covariates)
+	if err != nil {
 		return err
 	}
-	if o.Shared.Covariates, err = selectCovariates(in, f.regressors); err != nil {
+	o.Shared.Covariates, err = selectCovariates(in, f.regressors)
+	if err != nil {
 		return err
 	}
 	if o.Labels != "" {
@@ -69,12 +72,14 @@ func (f *fitting) selectBlocks(in *input) error {
 func selectCovariates(in *input, flags []string) (names []string, err error) {
 	for _, flag := range flags {
 		name, symbolic := strings.CutSuffix(flag, ":categorical")
-		if names = append(names, name); in.selects(name) {
+		names = append(names, name)
+		if in.selects(name) {
 			continue // the moves and the emissions may share one
 		}
 		if !symbolic {
 			numeric, err := in.Numeric(name)
-			if symbolic = !numeric; err != nil {
+			symbolic = !numeric
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -124,7 +129,8 @@ func (f *fitting) block(in *input, flag string) (block trellis.BlockOptions, sym
 	if colon := strings.LastIndex(flag, ":"); colon >= 0 && !in.Has(flag) {
 		flag, block.Family = flag[:colon], flag[colon+1:]
 	}
-	if block.Columns = []string{flag}; !in.Has(flag) {
+	block.Columns = []string{flag}
+	if !in.Has(flag) {
 		block.Columns = strings.Split(flag, ",")
 	}
 	block.Columns, err = series.Expand(block.Columns, in.Columns(), in.hasPart)

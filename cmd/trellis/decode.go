@@ -94,7 +94,8 @@ func (d *decoding) paths(each func(stretch) error) (logProb float64, err error) 
 }
 
 func (d *decoding) writeRows() error {
-	if d.echoing(1); d.posterior {
+	d.echoing(1)
+	if d.posterior {
 		d.echoing(len(d.states))
 	}
 	return d.writeTable(d.Header(), []string{"state"}, func(emit emit) error {

@@ -28,7 +28,8 @@ func evaluateCommand(s *settings) *cobra.Command {
 	posterior := c.Flags().Bool("posterior", false, "take each row's most probable state, and not the most probable path")
 	s.readsData(c)
 	c.RunE = func(_ *cobra.Command, args []string) error {
-		if s.moreData = args[2:]; *labels == "" {
+		s.moreData = args[2:]
+		if *labels == "" {
 			return usagef("name the column of true states with --labels")
 		}
 		return s.ask(args[0], args[1], func(q *query) error {

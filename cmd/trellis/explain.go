@@ -20,7 +20,8 @@ func explainCommand(s *settings) *cobra.Command {
 			"  trellis explain nile.json examples/nile.csv --from 26 --steps 6 -o trellis.svg",
 		Args: cobra.MinimumNArgs(2),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if s.moreData = args[2:]; format == "" {
+			s.moreData = args[2:]
+			if format == "" {
 				format = map[string]string{".md": "markdown", ".svg": "svg"}[strings.ToLower(filepath.Ext(s.output))]
 			}
 			return s.ask(args[0], args[1], func(q *query) error { return q.writeLesson(o, format) })

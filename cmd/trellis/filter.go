@@ -24,7 +24,8 @@ func filterCommand(s *settings) *cobra.Command {
 	s.heldToLabels(c)
 	return s.asks(c, func(q *query) error {
 		stream, columns := q.model.NewStream(q.reading.Threads), q.probabilityColumns()
-		if q.echoing(len(columns)); *surprise {
+		q.echoing(len(columns))
+		if *surprise {
 			columns = append(columns, "surprise")
 		}
 		if err := saver.resume(stream, q.input); err != nil {

@@ -40,7 +40,8 @@ func fitCommand(s *settings) *cobra.Command {
 			if err := f.parse(c); err != nil {
 				return err
 			}
-			if f.moreData = args[1:]; f.options.Intervals != "" && slices.Contains(args, "bootstrap") {
+			f.moreData = args[1:]
+			if f.options.Intervals != "" && slices.Contains(args, "bootstrap") {
 				return usagef("write --intervals=bootstrap, with the equals sign")
 			}
 			return f.run(args[0])
@@ -122,7 +123,8 @@ func (f *fitting) parse(c *cobra.Command) error {
 	}
 	least, most, isRange := strings.Cut(f.states, "-")
 	var leastErr, mostErr error
-	if o.States, leastErr = strconv.Atoi(least); isRange {
+	o.States, leastErr = strconv.Atoi(least)
+	if isRange {
 		o.MaxStates, mostErr = strconv.Atoi(most)
 	}
 	if leastErr != nil || mostErr != nil || isRange && o.MaxStates == 0 {
@@ -136,7 +138,8 @@ func (f *fitting) run(path string) (err error) {
 		return err
 	}
 	if f.init != "" {
-		if f.options.Init, err = loadModel(f.init); err != nil {
+		f.options.Init, err = loadModel(f.init)
+		if err != nil {
 			return err
 		}
 	}
@@ -148,7 +151,8 @@ func (f *fitting) run(path string) (err error) {
 		in.selection.Carried = f.options.Carried()
 		erase := f.showProgress()
 		model, err := trellis.FitBatches(in.ctx, f.strip.watch(in.batches()), f.options)
-		if erase(); model == nil {
+		erase()
+		if model == nil {
 			return in.Explain(withWayOut(err), 0)
 		}
 		if in.Timeline() != nil {

@@ -29,7 +29,8 @@ func (q *query) follow(chunks iter.Seq2[*dataset.Chunk, error], rows func() int,
 				chunk.Batch.Erase(place.Row - first)
 				continue
 			}
-			if err = q.Explain(refusal, before); place.Row == first {
+			err = q.Explain(refusal, before)
+			if place.Row == first {
 				break
 			}
 			chunk = &dataset.Chunk{Batch: chunk.Batch.Head(place.Row - first), Echo: chunk.Echo, Times: chunk.Times}

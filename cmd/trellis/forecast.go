@@ -52,7 +52,8 @@ func (q *query) calendar() *timeline.Calendar {
 }
 
 func (q *query) forecastColumns(levels []float64) []string {
-	columns, schema := append([]string{"sequence", "ahead"}, q.probabilityColumns()...), q.model.Schema()
+	columns := append([]string{"sequence", "ahead"}, q.probabilityColumns()...)
+	schema := q.model.Schema()
 	for _, f := range schema.Numbers {
 		columns = append(columns, "mean_"+f.Name)
 		for _, level := range levels {
@@ -79,7 +80,9 @@ func (q *query) forecast(stream *trellis.Stream, calendar *timeline.Calendar, st
 			return err
 		}
 		for f := range forecasts {
-			names, aheads, numbers = append(names, name), append(aheads, f.Ahead), append(numbers, f.Probs...)
+			names = append(names, name)
+			aheads = append(aheads, f.Ahead)
+			numbers = append(numbers, f.Probs...)
 			for _, e := range f.Numbers {
 				numbers = append(append(numbers, e.Mean), e.Quantiles...)
 			}

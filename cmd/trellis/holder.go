@@ -91,7 +91,8 @@ func (h *holder) hold(chunk *dataset.Chunk) error {
 // end notes that a sequence has had its last row.
 func (h *holder) end(name string) {
 	w := h.sequences[name]
-	if h.lengths[w.name] = w.steps; w.released == w.steps {
+	h.lengths[w.name] = w.steps
+	if w.released == w.steps {
 		h.finished = append(h.finished, w.name)
 	}
 }
@@ -112,7 +113,8 @@ func (h *holder) answer(s trellis.Settled) error {
 			h.place(int(row), earlyRow{w, rest[a+b:][:size], s.States[:stateWidth], s.Probs[:probWidth]})
 			rest = rest[a+b+int(size):]
 		}
-		if w.records.Discard(len(page) - len(rest)); h.lot != nil && len(h.lot.states)+len(h.lot.probs) >= lotValues {
+		w.records.Discard(len(page) - len(rest))
+		if h.lot != nil && len(h.lot.states)+len(h.lot.probs) >= lotValues {
 			if err := h.flush(); err != nil {
 				return err
 			}
@@ -129,7 +131,8 @@ func (h *holder) place(row int, r earlyRow) {
 		return
 	}
 	for h.release(&r); len(h.early) > 0; h.release(h.early[0]) {
-		if h.early[0], h.early = nil, h.early[1:]; len(h.early) == 0 || h.early[0] == nil {
+		h.early[0], h.early = nil, h.early[1:]
+		if len(h.early) == 0 || h.early[0] == nil {
 			return
 		}
 	}
@@ -146,15 +149,19 @@ func (h *holder) release(r *earlyRow) {
 	if last := len(batch.Names) - 1; last >= 0 && batch.Names[last] == w.name {
 		batch.Lengths[last]++
 	} else {
-		batch.Names, batch.Lengths = append(batch.Names, w.name), append(batch.Lengths, 1)
+		batch.Names = append(batch.Names, w.name)
+		batch.Lengths = append(batch.Lengths, 1)
 	}
 	if h.echoed {
 		lot.Echo.Text = append(lot.Echo.Text, r.cells...)
 		lot.Echo.Ends = append(lot.Echo.Ends, uint32(len(lot.Echo.Text)))
 	}
-	lot.states, lot.probs, lot.rows = append(lot.states, r.states...), append(lot.probs, r.probs...), lot.rows+1
+	lot.states = append(lot.states, r.states...)
+	lot.probs = append(lot.probs, r.probs...)
+	lot.rows++
 	h.released++
-	if w.released++; w.released == w.steps && h.lengths[w.name] > 0 {
+	w.released++
+	if w.released == w.steps && h.lengths[w.name] > 0 {
 		h.finished = append(h.finished, w.name)
 	}
 }
@@ -162,7 +169,8 @@ func (h *holder) release(r *earlyRow) {
 // flush hands over the released rows, and forgets the sequences that are done with.
 func (h *holder) flush() (err error) {
 	if lot := h.lot; lot != nil {
-		if h.lot = nil; h.named {
+		h.lot = nil
+		if h.named {
 			lot.Echo.Names, lot.Echo.Lengths = lot.Batch.Names, lot.Batch.Lengths
 		}
 		err = h.each(lot)

@@ -27,7 +27,8 @@ func loadModel(path string) (*trellis.Model, error) {
 	file := os.Stdin
 	if path != "-" {
 		var err error
-		if file, err = os.Open(path); err != nil {
+		file, err = os.Open(path)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -68,8 +69,10 @@ func (s *settings) withData(path string, model *trellis.Model, use func(*input) 
 	defer stop()
 	in := &input{settings: s, Reader: reader, ctx: ctx}
 	s.source = in
-	in.selection.Sequence, in.selection.OneSequence = s.sequence, s.given("sequence") && s.sequence == ""
-	in.selection.Time, in.selection.Named = s.time, slices.Concat(s.named, []string{s.span})
+	in.selection.Sequence = s.sequence
+	in.selection.OneSequence = s.given("sequence") && s.sequence == ""
+	in.selection.Time = s.time
+	in.selection.Named = slices.Concat(s.named, []string{s.span})
 	if model != nil {
 		in.recall(model)
 	}
@@ -127,7 +130,8 @@ type query struct {
 func (s *settings) asks(c *cobra.Command, answer func(*query) error) *cobra.Command {
 	s.readsData(c)
 	s.writesTable(c)
-	c.Args, c.RunE = cobra.MinimumNArgs(2), func(_ *cobra.Command, args []string) error {
+	c.Args = cobra.MinimumNArgs(2)
+	c.RunE = func(_ *cobra.Command, args []string) error {
 		s.moreData = args[2:]
 		return s.ask(args[0], args[1], answer)
 	}

@@ -38,11 +38,13 @@ func (q *query) settle(live *trellis.Live, each func(*answered) error) (err erro
 		var ended []string
 		for run, name := range chunk.Batch.Names {
 			if left != nil {
-				if left[name] -= chunk.Batch.Lengths[run]; left[name] == 0 {
+				left[name] -= chunk.Batch.Lengths[run]
+				if left[name] == 0 {
 					ended = append(ended, name)
 				}
 			} else if !mixed && !slices.Contains(current, name) {
-				ended, current = append(ended, current...), []string{name}
+				ended = append(ended, current...)
+				current = []string{name}
 			}
 		}
 		err = hold()
@@ -71,7 +73,8 @@ func counted(chunks iter.Seq2[*dataset.Chunk, error]) (iter.Seq2[*dataset.Chunk,
 		s := dataset.NewBacklog()
 		var fault error
 		for chunk, err := range chunks {
-			if fault = err; err == nil {
+			fault = err
+			if err == nil {
 				fault = s.Push(chunk)
 			}
 			if fault != nil {
@@ -85,7 +88,8 @@ func counted(chunks iter.Seq2[*dataset.Chunk, error]) (iter.Seq2[*dataset.Chunk,
 		for more && fault == nil && s.Len() > 0 {
 			more = yield(s.Pop(nil))
 		}
-		if fault = errors.Join(fault, s.Close()); more && fault != nil {
+		fault = errors.Join(fault, s.Close())
+		if more && fault != nil {
 			yield(nil, fault)
 		}
 	}, rows

@@ -103,7 +103,8 @@ func TestHelpExamples(t *testing.T) {
 		ran := false
 		for line := range strings.Lines(examples) {
 			out, err := c.shell(line)
-			if ran = ran || err == nil; err != nil && !strings.Contains(out, "no such file") {
+			ran = ran || err == nil
+			if err != nil && !strings.Contains(out, "no such file") {
 				t.Errorf("%s%s", line, out)
 			}
 		}
@@ -137,7 +138,8 @@ func TestCtrlCSavesBesideAnExistingModel(t *testing.T) {
 		fit := exec.CommandContext(ctx, "trellis", "fit", "../../examples/opticks_50k.txt", "--tokens", "chars", "--states", "8-200", "-o", precious)
 		fit.Cancel = func() error { return fit.Process.Signal(os.Interrupt) }
 		out, _ := fit.CombinedOutput()
-		if cancel(); readFile(t, precious) != "precious" {
+		cancel()
+		if readFile(t, precious) != "precious" {
 			t.Fatal("the existing file is replaced")
 		}
 		if _, err := os.Stat(partial); err != nil {

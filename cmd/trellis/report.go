@@ -24,7 +24,8 @@ func reportCommand(s *settings) *cobra.Command {
 			if s.output == "" {
 				return usagef("name the page with -o FILE.html, or give -o - for standard output")
 			}
-			if s.moreData = args[2:]; o.Title == "" && args[1] != "-" {
+			s.moreData = args[2:]
+			if o.Title == "" && args[1] != "-" {
 				o.Title = "Hidden states in " + filepath.Base(args[1])
 			}
 			s.time.Spell, s.named = orderByFlag, []string{o.Axis}

@@ -44,7 +44,9 @@ func (d *decoding) eachSegments(each func([]segment) error) (float64, error) {
 				open[current.Sequence], sequences = current, sequences+1
 			} else if current.state != int32(run.State) {
 				ended = append(ended, *current)
-				current.First, current.From, current.state = current.Last+1, spanned(s.Echo, row), int32(run.State)
+				current.First = current.Last + 1
+				current.From = spanned(s.Echo, row)
+				current.state = int32(run.State)
 			}
 			current.Last, current.State = current.Last+run.Last-run.First+1, d.states[run.State]
 			row += run.Last - run.First + 1
@@ -83,7 +85,9 @@ func segmentRows(segments []segment, states []string) dataset.Rows {
 	var bounds []int
 	var codes []int32
 	for _, s := range segments {
-		names, bounds, codes = append(names, s.Sequence), append(bounds, s.First, s.Last), append(codes, s.state)
+		names = append(names, s.Sequence)
+		bounds = append(bounds, s.First, s.Last)
+		codes = append(codes, s.state)
 	}
 	return dataset.Rows{Count: len(segments), Values: []dataset.Values{texts(names), {Counts: bounds}, {Codes: codes, Texts: states}}}
 }

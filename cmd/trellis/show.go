@@ -182,7 +182,8 @@ func (p *page) summary(s *trellis.FitSummary) {
 	if !s.Converged {
 		outcome = "not converged (" + printable(s.Stopped) + ")"
 	}
-	if outcome = fmt.Sprintf("%s after %d iterations", outcome, s.Iterations); s.Starts > 1 {
+	outcome = fmt.Sprintf("%s after %d iterations", outcome, s.Iterations)
+	if s.Starts > 1 {
 		outcome += fmt.Sprintf("; %d of %d starts reached the best value, and the rest were dropped or ended lower", s.Agreeing, s.Starts)
 	}
 	p.line("%s", outcome)

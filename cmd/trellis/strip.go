@@ -21,8 +21,10 @@ func (s *strip) watch(batches iter.Seq2[*series.Batch, error]) iter.Seq2[*series
 	const mostValues = 1 << 20
 	return func(yield func(*series.Batch, error) bool) {
 		for batch, err := range batches {
-			if s.cut = s.values >= mostValues; err == nil && !s.cut {
-				s.batches, s.rows = append(s.batches, batch), s.rows+batch.Steps()
+			s.cut = s.values >= mostValues
+			if err == nil && !s.cut {
+				s.batches = append(s.batches, batch)
+				s.rows += batch.Steps()
 				s.values += len(batch.Numbers.Values) + len(batch.Symbols.Codes)
 			}
 			if !yield(batch, err) {

@@ -22,7 +22,8 @@ func (q *query) readWhole() (*whole, error) {
 			return nil, err
 		}
 		all.Append(chunk.Batch)
-		all.Names, all.Lengths = append(all.Names, chunk.Batch.Names...), append(all.Lengths, chunk.Batch.Lengths...)
+		all.Names = append(all.Names, chunk.Batch.Names...)
+		all.Lengths = append(all.Lengths, chunk.Batch.Lengths...)
 		w.chunks = append(w.chunks, chunk)
 	}
 	var roster stream.Roster

@@ -54,13 +54,15 @@ func New(covariates []series.Covariate) (*Design, error) {
 		}
 		if c.Symbols == nil {
 			d.Fields = append(d.Fields, series.Field{Name: c.Column, Domain: domain, Given: true})
-			d.Names, d.Spreads = append(d.Names, c.Column), append(d.Spreads, cmp.Or(c.Spread, 1))
+			d.Names = append(d.Names, c.Column)
+			d.Spreads = append(d.Spreads, cmp.Or(c.Spread, 1))
 			d.categories = append(d.categories, false)
 			continue
 		}
 		d.Fields = append(d.Fields, series.Field{Name: c.Column, Symbols: c.Symbols, Given: true})
 		for _, symbol := range c.Symbols[1:] {
-			d.Names, d.Spreads = append(d.Names, c.Column+"="+symbol), append(d.Spreads, 1)
+			d.Names = append(d.Names, c.Column+"="+symbol)
+			d.Spreads = append(d.Spreads, 1)
 			d.categories = append(d.categories, true)
 		}
 	}
@@ -140,10 +142,12 @@ func (d *Design) Row(out, numbers []float64, codes []int32) []float64 {
 	out = append(out, 1)
 	for _, c := range d.covariates {
 		if c.Symbols == nil {
-			out, numbers = append(out, numbers[0]-c.Centre), numbers[1:]
+			out = append(out, numbers[0]-c.Centre)
+			numbers = numbers[1:]
 			continue
 		}
-		if out = append(out, make([]float64, len(c.Symbols)-1)...); codes[0] > 0 && int(codes[0]) < len(c.Symbols) {
+		out = append(out, make([]float64, len(c.Symbols)-1)...)
+		if codes[0] > 0 && int(codes[0]) < len(c.Symbols) {
 			out[len(out)-len(c.Symbols)+int(codes[0])] = 1
 		}
 		codes = codes[1:]

@@ -34,7 +34,8 @@ func (w *worker) leave() {
 	p := &w.pass
 	clear(p.Ahead)
 	for i := range w.width {
-		if p.Next[i] = 0; !w.goesOn(&w.lanes[i]) {
+		p.Next[i] = 0
+		if !w.goesOn(&w.lanes[i]) {
 			continue
 		}
 		for j, v := range w.Exit {
@@ -102,7 +103,8 @@ func (w *worker) markEnds(from, to int) {
 			marks[(row-1-first)*w.width+i], w.marked = 1, true
 		}
 		if last := &marks[len(marks)-w.width+i]; to == w.length {
-			if *last, w.marked = 1, true; w.goesOn(l) {
+			*last, w.marked = 1, true
+			if w.goesOn(l) {
 				*last = 0
 			}
 		}

@@ -80,7 +80,8 @@ func (w *worker) count(from, to, offset int) {
 		for c := range w.spare {
 			w.spare[c] = 1
 		}
-		if w.disown(w.spare, math.Inf(1), from, to); w.Model.Weighted {
+		w.disown(w.spare, math.Inf(1), from, to)
+		if w.Model.Weighted {
 			w.weighCells(w.spare, from, to, true)
 		}
 		kernel.Divide(p.Posterior, p.Posterior, w.spare, n)

@@ -12,7 +12,8 @@ func (w *worker) deliver(tile []float64, from, to int) {
 				streams[c] = &out[c*n]
 			}
 			kernel.Deinterleave(tile[:kernel.Lanes*n], &streams, n)
-			if tile, from = tile[kernel.Lanes*n:], from+kernel.Lanes; from == to {
+			tile, from = tile[kernel.Lanes*n:], from+kernel.Lanes
+			if from == to {
 				return
 			}
 		}
@@ -56,7 +57,8 @@ func scatter[In float64 | int64, Out float64 | int32](w *worker, tile []In, out 
 		a, b := w.lanes[i].owned(from, to)
 		own := out[(w.lanes[i].begin+from)*n:]
 		if count > 0 {
-			if streams[i] = &(*spare)[0]; a < b {
+			streams[i] = &(*spare)[0]
+			if a < b {
 				streams[i] = &own[first*n : last*n][0]
 			}
 		}

@@ -27,7 +27,8 @@ type Follower struct {
 // NewFollower returns a follower that has seen nothing.
 func NewFollower(m *Model) *Follower {
 	data := m.Schema.Empty()
-	data.Numbers.Values, data.Symbols.Codes = make([]float64, len(m.Schema.Numbers)), make([]int32, len(m.Schema.Symbols))
+	data.Numbers.Values = make([]float64, len(m.Schema.Numbers))
+	data.Symbols.Codes = make([]int32, len(m.Schema.Symbols))
 	f := &Follower{belief: slices.Clone(m.Start)}
 	w := &f.w
 	w.take(&Query{Task: Filter, Model: m, Data: data, Final: &Belief{}})
@@ -58,7 +59,8 @@ func (f *Follower) Hurry(numbers []float64) bool {
 	w.shifted = true
 	f.point.LogDensitiesOf(numbers, (*[kernel.Lanes]float64)(p.Scratch))
 	const drift = 16 // little enough to cost the densities no more than a digit
-	if kernel.StepAcross(p, &f.shift); !(math.Abs(p.Shift[0]-f.shift) <= drift) {
+	kernel.StepAcross(p, &f.shift)
+	if !(math.Abs(p.Shift[0]-f.shift) <= drift) {
 		f.shift = p.Shift[0]
 		f.point.LogDensitiesOf(numbers, (*[kernel.Lanes]float64)(p.Scratch))
 		kernel.StepAcross(p, &f.shift)
@@ -109,7 +111,8 @@ func (f *Follower) step() error {
 		}
 		p.Careful = true
 		ok := f.try()
-		if p.Careful = false; !ok {
+		p.Careful = false
+		if !ok {
 			return w.impossibility(f.Place(), 0)
 		}
 	}
@@ -136,11 +139,13 @@ func (f *Follower) try() bool {
 	if w.method == wide {
 		copy(f.before[half:], p.Exponents)
 	}
-	if w.emit(0, 1); w.Model.Varies() {
+	w.emit(0, 1)
+	if w.Model.Varies() {
 		w.stay(p.Varying)
 	}
 	p.Sum[0], p.Low[0] = 0, 1
-	if w.advance(p); p.Low[0] >= w.floor && !math.IsNaN(p.Sum[0]) {
+	w.advance(p)
+	if p.Low[0] >= w.floor && !math.IsNaN(p.Sum[0]) {
 		return true
 	}
 	p.Scale[0] = scale

@@ -68,7 +68,8 @@ func (w *worker) forwardTile(from, to, offset int, report bool) bool {
 	if !w.load(from, to) {
 		return false
 	}
-	if w.emit(from, to); w.Model.Varies() {
+	w.emit(from, to)
+	if w.Model.Varies() {
 		w.vary(from, to, offset)
 	}
 	w.markBeginnings(from, to)
@@ -210,14 +211,16 @@ func (w *worker) harvest(i, from, at, stop int) {
 			end := min(w.ends[sequence]-l.begin, l.to)
 			first = min(end, last)
 			cell := (first-1-from)*w.width + i
-			if l.score.Add(p.Total[cell]); first < end {
+			l.score.Add(p.Total[cell])
+			if first < end {
 				break
 			}
 			score := l.score.Value()
 			if w.method != logs {
 				score += math.Log(p.Mass[cell])
 			}
-			if l.score = (prob.Sum{}); s.opens != nil && sequence == s.sequence {
+			l.score = (prob.Sum{})
+			if s.opens != nil && sequence == s.sequence {
 				s.head = score
 			} else {
 				w.Scores[sequence] = score
@@ -247,10 +250,12 @@ func (w *worker) harvestWhole(i, sequence, origin, end int) int {
 		if row > end {
 			break
 		}
-		scores[count], masses = p.Total[row*w.width+offset], append(masses, p.Mass[row*w.width+offset])
+		scores[count] = p.Total[row*w.width+offset]
+		masses = append(masses, p.Mass[row*w.width+offset])
 		count++
 	}
-	if w.masses = masses; w.method != logs && count > 0 {
+	w.masses = masses
+	if w.method != logs && count > 0 {
 		w.masses = append(w.masses, ones[:]...)
 		kernel.Log(w.masses[:kernel.Rows(count)*kernel.Lanes])
 		for k, log := range w.masses[:count] {

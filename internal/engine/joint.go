@@ -25,7 +25,9 @@ type joint struct {
 func (j *joint) cross(m *Model, data *series.Batch, before *Belief, maximise bool) *Belief {
 	n, after := m.States, &j.entered
 	j.features = m.features(j.features[:0], data, 0)
-	j.logs, j.shares, j.origins = m.Moves.LogsGiven(j.logs[:0], j.features), resize(j.shares, n*n), resize(j.origins, n)
+	j.logs = m.Moves.LogsGiven(j.logs[:0], j.features)
+	j.shares = resize(j.shares, n*n)
+	j.origins = resize(j.origins, n)
 	after.Mantissas, after.Exponents = resize(after.Mantissas, n), resize(after.Exponents, n)
 	for to := range n {
 		if maximise {
@@ -41,7 +43,8 @@ func (j *joint) best(before *Belief, to int) {
 	top := math.Inf(-1)
 	j.origins[to] = 0
 	for from, score := range before.Exponents {
-		if score += j.logs[from*len(j.origins)+to]; score > top {
+		score += j.logs[from*len(j.origins)+to]
+		if score > top {
 			top, j.origins[to] = score, from
 		}
 	}

@@ -19,7 +19,8 @@ func (w *worker) load(from, to int) bool {
 func (w *worker) loadNumbers(from, steps int) bool {
 	fields, values, cells := w.Model.Schema.Numbers, w.Data.Numbers.Values, w.tile.Rows*kernel.Lanes
 	d := len(fields)
-	if w.tile.Stride, w.tile.Gaps = d, false; d == 0 {
+	w.tile.Stride, w.tile.Gaps = d, false
+	if d == 0 {
 		return true
 	}
 	size(cells*d, &w.numbers)
@@ -64,7 +65,8 @@ func (w *worker) loadStep(values []float64) bool {
 	kernel.Spread(w.numbers, values)
 	for i, x := range values {
 		f := &w.Model.Schema.Numbers[i]
-		if w.tile.Gaps = w.tile.Gaps || math.IsNaN(x); !f.Domain.Allows(x) || f.Given && math.IsNaN(x) {
+		w.tile.Gaps = w.tile.Gaps || math.IsNaN(x)
+		if !f.Domain.Allows(x) || f.Given && math.IsNaN(x) {
 			return false
 		}
 	}
@@ -114,7 +116,8 @@ func (w *worker) loadCodes(from, steps int) bool {
 			return false
 		}
 		var highest [2 * kernel.Lanes]uint32
-		if kernel.Highest(&highest, padded); int(slices.Max(highest[:])) > len(fields[i].Symbols) {
+		kernel.Highest(&highest, padded)
+		if int(slices.Max(highest[:])) > len(fields[i].Symbols) {
 			return false
 		}
 	}
@@ -144,7 +147,8 @@ func (w *worker) emit(from, to int) {
 	} else if w.shifted {
 		clear(p.Shift)
 	}
-	if w.shifted = len(blocks) > 1; w.shifted {
+	w.shifted = len(blocks) > 1
+	if w.shifted {
 		size(len(p.Density), &w.spare)
 		clear(p.Density)
 		for b, block := range blocks {

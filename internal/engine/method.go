@@ -50,7 +50,10 @@ func (w *worker) use(m method) {
 			p.Least, w.advance = model.Moves.Least(), kernel.Forward
 		}
 	case wide:
-		p.Start, p.StartExponents, w.floor, w.advance = model.startMantissas, model.startExponents, kernel.WideFloor, kernel.ForwardWide
+		p.Start = model.startMantissas
+		p.StartExponents = model.startExponents
+		w.floor = kernel.WideFloor
+		w.advance = kernel.ForwardWide
 	case logs:
 		p.Start, w.floor, w.advance = model.startLogs, kernel.ViterbiFloor, kernel.ViterbiSparse
 		if !model.Moves.Sparse() {

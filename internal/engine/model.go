@@ -42,7 +42,8 @@ func NewModel(start []float64, moves *transition.Matrix, blocks []emission.Block
 	l := &Layout{numbers: []int{0}, symbols: []int{0}}
 	add := func(fields []series.Field) {
 		l.Schema.Add(fields...)
-		l.numbers, l.symbols = append(l.numbers, len(l.Schema.Numbers)), append(l.symbols, len(l.Schema.Symbols))
+		l.numbers = append(l.numbers, len(l.Schema.Numbers))
+		l.symbols = append(l.symbols, len(l.Schema.Symbols))
 	}
 	for _, block := range blocks {
 		add(block.Fields())
@@ -61,7 +62,9 @@ func (l *Layout) With(start []float64, moves *transition.Matrix, blocks []emissi
 
 func (m *Model) prepareStart() {
 	m.startOnce.Do(func() {
-		m.startLogs, m.startMantissas, m.startExponents = prob.Logs(nil, m.Start), make([]float64, m.States), make([]float64, m.States)
+		m.startLogs = prob.Logs(nil, m.Start)
+		m.startMantissas = make([]float64, m.States)
+		m.startExponents = make([]float64, m.States)
 		for j, p := range m.Start {
 			m.startMantissas[j], m.startExponents[j] = kernel.Widen(p)
 		}

@@ -131,7 +131,8 @@ func (q *Query) pack(packs [][]*span, spans []*span) [][]*span {
 		if useful < q.rowCost()*spans[0].window() || kernel.Active == kernel.Portable {
 			size = 1
 		}
-		packs, spans = append(packs, spans[:size]), spans[size:]
+		packs = append(packs, spans[:size])
+		spans = spans[size:]
 	}
 	return packs
 }

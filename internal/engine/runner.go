@@ -44,7 +44,8 @@ func (r *Runner) Run(q *Query) error {
 	entry := q.Entry
 	q.Entry = r.joint.cross(q.Model, q.Data, entry, q.Task.maximises())
 	err := r.run(q)
-	if q.Entry = entry; err == nil && q.Task.twoPass() {
+	q.Entry = entry
+	if err == nil && q.Task.twoPass() {
 		r.joint.retrace(q)
 	}
 	return err
@@ -78,7 +79,9 @@ func (r *Runner) worker(i int, q *Query) *worker {
 // attempt runs all spans, and again with wider margins those that disagree with a neighbour. It gives
 // up, unsettled, once that would cost more than leaving the sequences whole.
 func (r *Runner) attempt(q *Query, margin int) (settled, ok bool) {
-	r.spans, r.pending, r.jobs = q.cut(r.spans[:0], &r.seams, margin), r.pending[:0], r.jobs[:0]
+	r.spans = q.cut(r.spans[:0], &r.seams, margin)
+	r.pending = r.pending[:0]
+	r.jobs = r.jobs[:0]
 	for i := range r.spans {
 		r.pending = append(r.pending, &r.spans[i])
 	}
@@ -103,7 +106,8 @@ func (r *Runner) review(q *Query) {
 	r.pending = r.pending[:0]
 	for i := range r.spans {
 		s := &r.spans[i]
-		early, late := s.opens != nil && !s.opens.agreesForwards(q.Task), s.closes != nil && !s.closes.agreesBackwards(q.Task)
+		early := s.opens != nil && !s.opens.agreesForwards(q.Task)
+		late := s.closes != nil && !s.closes.agreesBackwards(q.Task)
 		if early {
 			s.lead = min(s.lead*growth, q.steps)
 		}
@@ -111,7 +115,8 @@ func (r *Runner) review(q *Query) {
 			s.trail = min(s.trail*growth, q.steps)
 		}
 		if early || late {
-			r.pending, r.jobs[s.job].discarded = append(r.pending, s), true
+			r.pending = append(r.pending, s)
+			r.jobs[s.job].discarded = true
 		}
 	}
 	if q.Task == Expect && len(r.pending) > 0 { // their statistics are mixed with those of the whole job

@@ -64,7 +64,8 @@ func (w *worker) findMargin() int {
 	if w.Task.maximises() { // paths merge at a stroke, with no trend to go by
 		limit *= 2
 	}
-	if limit = min(limit, length/6); fillsLanes || limit < fewest || !w.Model.Moves.Forgets() {
+	limit = min(limit, length/6)
+	if fillsLanes || limit < fewest || !w.Model.Moves.Forgets() {
 		return 0
 	}
 	const spare = 4.0 / 3
@@ -91,7 +92,8 @@ func (w *worker) longestWait(m method, begin, length, limit int) (longest float6
 		}
 		return w.probe(m, reach)
 	}
-	if longest, exact = probe(0, limit); !exact {
+	longest, exact = probe(0, limit)
+	if !exact {
 		return 0, false
 	}
 	budget := float64(w.steps) / kernel.Lanes / 64

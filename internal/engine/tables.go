@@ -89,11 +89,14 @@ func (t *Tables) forward(begin, end int) {
 		table.Offsets[step] = offset.Value()
 	}
 	for step := begin; step < end; step++ {
-		row, best, moves := t.Forward.Row(step), t.Best.Row(step), t.model.MovesInto(t.data, step)
+		row := t.Forward.Row(step)
+		best := t.Best.Row(step)
+		moves := t.model.MovesInto(t.data, step)
 		copy(row, t.model.startLogs)
 		copy(best, row)
 		for j := 0; step > begin && j < len(row); j++ {
-			terms, best[j] = append(terms[:0], math.Inf(-1)), math.Inf(-1)
+			terms = append(terms[:0], math.Inf(-1))
+			best[j] = math.Inf(-1)
 			for i, move := range moves.Arrivals(j) {
 				terms = append(terms, t.Forward.Row(step - 1)[i]+move)
 				if score := t.Best.Row(step - 1)[i] + move; score > best[j] {
@@ -130,7 +133,9 @@ func (t *Tables) backward(begin, end int) {
 // Pairs gives P(state i at step, state j at the next | all), at [i*States+j]. next is the posterior of
 // the next step, which it shares out by what each state brought to it.
 func (t *Tables) Pairs(step int, next []float64) []float64 {
-	n, moves, now := t.model.States, t.model.MovesInto(t.data, step+1), t.Forward.Row(step)
+	n := t.model.States
+	moves := t.model.MovesInto(t.data, step+1)
+	now := t.Forward.Row(step)
 	pairs := make([]float64, n*n)
 	for j, posterior := range next {
 		if posterior == 0 {
@@ -138,7 +143,8 @@ func (t *Tables) Pairs(step int, next []float64) []float64 {
 		}
 		top, terms := math.Inf(-1), slices.Repeat([]float64{math.Inf(-1)}, n)
 		for i, move := range moves.Arrivals(j) {
-			if terms[i] = move; !math.IsInf(move, -1) {
+			terms[i] = move
+			if !math.IsInf(move, -1) {
 				top = max(top, now[i])
 			}
 		}

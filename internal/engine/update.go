@@ -21,7 +21,8 @@ func (m *Model) Update(stats Stats, profiles [][]series.Profile) (next *Model, c
 		var held []int
 		size := block.StatsSize()
 		blocks[b], held = block.Update(rest[:size], own)
-		rest, collapsed = rest[size:], append(collapsed, held...)
+		rest = rest[size:]
+		collapsed = append(collapsed, held...)
 	}
 	return m.With(start, m.Moves.Update(moves, m.logitStats(stats)), blocks), collapsed
 }

@@ -78,7 +78,8 @@ func (w *worker) stay(cell []float64) {
 		never, always = 0, 1
 	}
 	for slot := range n * n {
-		if cell[slot*kernel.Lanes] = never; slot%(n+1) == 0 {
+		cell[slot*kernel.Lanes] = never
+		if slot%(n+1) == 0 {
 			cell[slot*kernel.Lanes] = always
 		}
 	}
@@ -86,7 +87,9 @@ func (w *worker) stay(cell []float64) {
 
 // lookAhead sets out to the features of the row after each cell of the loaded tile.
 func (w *worker) lookAhead(out []float64, from, to int) {
-	logit, t, last := w.Model.Moves.Logit, w.view(len(w.Model.Blocks)), (to-from-1)*w.width
+	logit := w.Model.Moves.Logit
+	t := w.view(len(w.Model.Blocks))
+	last := (to - from - 1) * w.width
 	d := logit.Features()
 	size(t.Cells()*d, &w.ownFeatures)
 	logit.Tile(w.ownFeatures, t.Numbers, t.Stride, t.Codes, t.Rows)

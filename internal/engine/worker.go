@@ -146,7 +146,8 @@ func (w *worker) arrange(width, length int) {
 		size(section*kernel.Lanes*n, &w.lattice)
 		size(cells*n, &p.Posterior)
 	}
-	if p.Counted = nil; w.Task == Expect {
+	p.Counted = nil
+	if w.Task == Expect {
 		size(cells, &w.counted)
 		size(cells*n, &p.Left, &p.Right)
 		p.Counted = w.counted

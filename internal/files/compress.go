@@ -42,7 +42,8 @@ func isSkippableFrame(start []byte) bool {
 // Compress passes on what fill writes, as gzip or zstd if the path ends in .gz or .zst.
 func Compress(w io.Writer, path string, fill func(io.Writer) error) error {
 	var packed io.WriteCloser
-	switch path = strings.ToLower(path); {
+	path = strings.ToLower(path)
+	switch {
 	case strings.HasSuffix(path, ".gz"):
 		packed = gzip.NewWriter(w)
 	case strings.HasSuffix(path, ".zst"):

@@ -29,7 +29,8 @@ func exp(v float64) float64 {
 	bits := math.Float64bits(k)
 	k -= whole
 	r := v - k*(ln2Head/(1<<powerBits)) - k*((math.Ln2-ln2Head)/(1<<powerBits))
-	scale, square := math.Float64frombits(math.Float64bits(powers[uint8(bits)])+bits>>powerBits<<52), r*r
+	scale := math.Float64frombits(math.Float64bits(powers[uint8(bits)]) + bits>>powerBits<<52)
+	square := r * r
 	return scale + scale*(r+square*(1.0/2+r*(1.0/6)+square*(1.0/24)))
 }
 

@@ -24,7 +24,8 @@ func propagateMaxPlain(out, x, matrix []float64, panels int) {
 	for j := range min(panels*Lanes, len(x)) {
 		best, column := math.Inf(-1), matrix[At(j, len(x)):]
 		for i, v := range x {
-			if v += column[i*Lanes]; v > best {
+			v += column[i*Lanes]
+			if v > best {
 				best = v
 			}
 		}

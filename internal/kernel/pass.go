@@ -103,7 +103,8 @@ func (p *Pass) weigh(logs, prior, cell []float64, floor float64) (best, taken fl
 		best = prior[0] + (cell[0] - taken)
 		for j, v := range prior {
 			v += cell[j*Lanes] - taken
-			if logs[j] = v; v > best {
+			logs[j] = v
+			if v > best {
 				best = v
 			}
 		}

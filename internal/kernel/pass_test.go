@@ -47,7 +47,8 @@ func newPass(b *bench, chains []chain, convert func(float64) float64) *Pass {
 		p.Start[j] = convert(c.start[j])
 		for i := range n {
 			v := c.moves[i*n+j]
-			if p.Moves[At(j, n)+i*Lanes], p.Arrivals[j*n+i] = convert(v), convert(v); v > 0 {
+			p.Moves[At(j, n)+i*Lanes], p.Arrivals[j*n+i] = convert(v), convert(v)
+			if v > 0 {
 				mantissa, exponent := Widen(v)
 				p.Edges, p.Degrees[j] = append(p.Edges, Edge{i, i*n + j, v, mantissa, exponent, math.Log(v)}), p.Degrees[j]+1
 			}

@@ -62,7 +62,8 @@ func NewTable(values []float64, symbols, n int) Table {
 
 // Fill writes a tile. A code is a symbol's, their count, or -1.
 func (t *Table) Fill(tile []float64, codes []int32) {
-	if tile = tile[:len(codes)*t.n]; t.byState != nil {
+	tile = tile[:len(codes)*t.n]
+	if t.byState != nil {
 		Pick(tile, t.byState, codes, t.n)
 	} else {
 		Lookup(tile, t.values, codes, t.symbols, t.n)

@@ -78,7 +78,10 @@ func (p *Pass) forwardTurned() {
 }
 
 func (p *Pass) backwardTurned() {
-	n, aheads, posteriors, rights := p.States, p.turnedRow(0, 0), p.turnedRow(1, 0), p.turnedRow(2, 0)
+	n := p.States
+	aheads := p.turnedRow(0, 0)
+	posteriors := p.turnedRow(1, 0)
+	rights := p.turnedRow(2, 0)
 	for first := p.To - Lanes; first >= p.From; first -= Lanes {
 		aheads.load(p.Density, first, n)
 		posteriors.load(p.Lattice, first, n)
@@ -124,7 +127,8 @@ func (p *Pass) viterbiTurned() {
 				best[0] = 0
 			}
 			Lift(scores.cell(c), p.Predicted, &best)
-			if p.account(c, best[0]); best[0] < p.Low[0] {
+			p.account(c, best[0])
+			if best[0] < p.Low[0] {
 				p.Low[0] = best[0]
 			}
 			p.propagateInTurns(PropagateMax, p.Predicted, scores.cell(c)[:n])
@@ -168,7 +172,8 @@ func weighPlain(out, x, y []float64, scale, sum *float64) {
 func liftPlain(scores, prior []float64, best *[Lanes]float64) {
 	top := math.Inf(-1)
 	for j := range scores {
-		if scores[j] += prior[j] - best[0]; scores[j] > top {
+		scores[j] += prior[j] - best[0]
+		if scores[j] > top {
 			top = scores[j]
 		}
 	}

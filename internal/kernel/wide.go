@@ -49,7 +49,9 @@ func inflow(edges []Edge, mantissas, exponents []float64) (sum, peak float64) {
 func forwardWidePlain(p *Pass) {
 	n := p.States
 	for c := p.From; c < p.To; c++ {
-		mantissas, exponents, belief := p.Density[At(c, n):], p.Lattice[At(c, n):], p.Posterior[At(c, n):]
+		mantissas := p.Density[At(c, n):]
+		exponents := p.Lattice[At(c, n):]
+		belief := p.Posterior[At(c, n):]
 		best, taken := p.weigh(p.Scratch, p.entering(c, p.StartExponents, p.Exponents), exponents, WideFloor)
 		p.account(c, math.Ln2*(best+taken))
 		mass := 0.0
@@ -62,7 +64,9 @@ func forwardWidePlain(p *Pass) {
 		edges := p.Edges
 		for j, degree := range p.Degrees {
 			sum, peak := inflow(edges[:degree], mantissas, exponents)
-			p.Predicted[j], p.Exponents[j], edges = sum*Rescaler(sum), peak+Exponent(sum), edges[degree:]
+			p.Predicted[j] = sum * Rescaler(sum)
+			p.Exponents[j] = peak + Exponent(sum)
+			edges = edges[degree:]
 		}
 	}
 }
@@ -78,7 +82,8 @@ func backwardWidePlain(p *Pass) {
 		rest := p.Edges
 		for j, degree := range p.Degrees {
 			edges := rest[:degree]
-			if rest = rest[degree:]; p.Ahead[j] == 0 {
+			rest = rest[degree:]
+			if p.Ahead[j] == 0 {
 				continue
 			}
 			sum, peak := inflow(edges, mantissas, exponents)

@@ -43,7 +43,9 @@ func (s *Summit) Bootstrap(ctx context.Context, replicates int, simulate Simulat
 		}
 		slices.Sort(values)
 		if e := &estimates[k]; !e.Boundary && !e.Unidentified && values[replicates-1]-values[0] > 1e-12*math.Abs(e.Value) {
-			e.SE, e.Low, e.High = stat.StdDev(values, nil), stat.Quantile(0.025, stat.LinInterp, values, nil), stat.Quantile(0.975, stat.LinInterp, values, nil)
+			e.SE = stat.StdDev(values, nil)
+			e.Low = stat.Quantile(0.025, stat.LinInterp, values, nil)
+			e.High = stat.Quantile(0.975, stat.LinInterp, values, nil)
 		}
 	}
 	return estimates, nil

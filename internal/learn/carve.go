@@ -26,7 +26,8 @@ func (s *seeder) carved(rng *rand.Rand, runner *engine.Runner, from *climb, path
 	}
 	rows := slices.Collect(slices.Chunk(slices.Clone(from.model.Moves.Probs), n))
 	for i, row := range rows {
-		if row[gone] = 0; i == int(gone) {
+		row[gone] = 0
+		if i == int(gone) {
 			clear(row)
 		}
 		floats.AddConst(1e-4, row)
@@ -45,7 +46,9 @@ func (s *seeder) carved(rng *rand.Rand, runner *engine.Runner, from *climb, path
 func (s *seeder) oddest(rng *rand.Rand, path []int32, states, length int) (begin int) {
 	k := s.features
 	feature := func(t, f int) float64 { return s.sums[(t+1)*k+f] - s.sums[t*k+f] }
-	visits, means, variances := make([]float64, states), make([]float64, states*k), make([]float64, states*k)
+	visits := make([]float64, states)
+	means := make([]float64, states*k)
+	variances := make([]float64, states*k)
 	for t, state := range path {
 		visits[state]++
 		for f := range k {

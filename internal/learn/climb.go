@@ -67,7 +67,9 @@ func (s slope) evaluate(runner *engine.Runner, m *engine.Model) (point, error) {
 		return point{}, err
 	}
 	starts, moves, _ := m.Split(stats)
-	p.logLik, p.visits, p.sequences = logLik+p.prior, slices.Clone(starts), floats.Sum(starts)
+	p.logLik = logLik + p.prior
+	p.visits = slices.Clone(starts)
+	p.sequences = floats.Sum(starts)
 	for from := range m.States {
 		for slot, end := m.Moves.Slots(from); slot < end; slot++ {
 			p.departures[from] += moves[slot]
@@ -89,7 +91,8 @@ func (s slope) jump(runner *engine.Runner, like *engine.Model, v vector, values 
 
 func (s slope) begin(runner *engine.Runner, m *engine.Model) *climb {
 	c := &climb{reach: 4, gain: math.Inf(1)}
-	if c.point, c.err = s.evaluate(runner, m); c.err != nil {
+	c.point, c.err = s.evaluate(runner, m)
+	if c.err != nil {
 		c.stop, c.logLik = Stalled, math.Inf(-1)
 	}
 	c.mark = c.logLik
@@ -120,8 +123,10 @@ func (s slope) iterate(runner *engine.Runner, c *climb) {
 		here := vectorOf(c.model)
 		p, err = s.jump(runner, c.model, here, extrapolated(here, vectorOf(p.model), vectorOf(p.model), 1-math.Sqrt2/2))
 	}
-	if c.err = err; err != nil || p.logLik < c.logLik-rounding {
-		if c.stop = Stalled; err == nil && c.gain < s.tolerance*100 { // it fell from the very top
+	c.err = err
+	if err != nil || p.logLik < c.logLik-rounding {
+		c.stop = Stalled
+		if err == nil && c.gain < s.tolerance*100 { // it fell from the very top
 			c.stop = Converged
 		}
 		return
@@ -144,10 +149,12 @@ func (s slope) judge(c *climb) {
 	if gain < c.gain {
 		left = gain / (1 - gain/c.gain)
 	}
-	if c.quiet++; left >= s.tolerance && gain > s.tolerance/1000 {
+	c.quiet++
+	if left >= s.tolerance && gain > s.tolerance/1000 {
 		c.quiet = 0
 	}
-	if c.mark, c.gain = max(c.mark, c.logLik), gain; c.quiet == 2 {
+	c.mark, c.gain = max(c.mark, c.logLik), gain
+	if c.quiet == 2 {
 		c.stop = Converged
 	}
 }
@@ -180,7 +187,8 @@ func (s slope) extrapolate(runner *engine.Runner, c *climb) {
 		c.reach = max(2, length/growth)
 		return
 	}
-	if c.point = p; length == c.reach {
+	c.point = p
+	if length == c.reach {
 		c.reach *= growth
 	}
 	if settled {

@@ -130,7 +130,8 @@ func (f *Fitter) Refine(ctx context.Context, m *engine.Model, rules Rules) (*Res
 	if err != nil {
 		return nil, err
 	}
-	if result.Starts, result.Agreeing = 1, 1; !rules.Labelled && !rules.Named {
+	result.Starts, result.Agreeing = 1, 1
+	if !rules.Labelled && !rules.Named {
 		result.Identical = twins(m)
 	}
 	return result, nil
@@ -222,17 +223,20 @@ func (f *Fitter) Search(ctx context.Context, states int, rules Rules) (*Result, 
 	if rules.Counted {
 		return f.Refine(ctx, rules.shaped(blank, f.like), rules)
 	}
-	if f.rules = rules; !f.isWhole(data) { // a window may begin and end anywhere
+	f.rules = rules
+	if !f.isWhole(data) { // a window may begin and end anywhere
 		rules.End, rules.Labelled = nil, rules.Labelled && !rules.banded()
 	}
-	if blank, err = rules.Guided(blank); err != nil {
+	blank, err = rules.Guided(blank)
+	if err != nil {
 		return nil, err
 	}
 	r, whole := f.newRace(data, blank), f.isWhole(data)
 	r.heat(ctx, starts, r.seeder.fresh)
 	r.improve(ctx, max(8, starts/4))
 	if data.Steps() < f.steps && r.undecided() && ctx.Err() == nil {
-		if data, err = f.sample(size * sampleGrowth); err != nil {
+		data, err = f.sample(size * sampleGrowth)
+		if err != nil {
 			return nil, err
 		}
 		r = r.movedTo(ctx, data)
@@ -242,7 +246,8 @@ func (f *Fitter) Search(ctx context.Context, states int, rules Rules) (*Result, 
 	for taken := min(data.Steps(), f.steps-1); !whole && taken < f.steps && field[0].err == nil; taken *= sampleGrowth {
 		s, noise := f.whole(), 0.0
 		if 2*taken*sampleGrowth < f.steps && taken*sampleGrowth < 1<<21 {
-			if data, err = f.sample(taken * sampleGrowth); err != nil {
+			data, err = f.sample(taken * sampleGrowth)
+			if err != nil {
 				return nil, err
 			}
 			s.source, noise = f.inMemory(data), 0.1*math.Sqrt(float64(data.Steps()))
@@ -307,7 +312,8 @@ func (f *Fitter) pooled(data *series.Batch, states int) (*engine.Model, error) {
 		return nil, err
 	}
 	c := s.begin(f.runners[0], one)
-	if s.ascend(context.Background(), f.runners[0], c, 6, nil); c.err != nil {
+	s.ascend(context.Background(), f.runners[0], c, 6, nil)
+	if c.err != nil {
 		return nil, c.err
 	}
 	return f.replicated(c.next, states)

@@ -125,7 +125,8 @@ func (s *Summit) probe(runner *engine.Runner, group []int) direction {
 		d.step = 0.1
 	}
 	for range tries {
-		up, down := s.height-s.at(runner, []direction{d}, 1), s.height-s.at(runner, []direction{d}, -1)
+		up := s.height - s.at(runner, []direction{d}, 1)
+		down := s.height - s.at(runner, []direction{d}, -1)
 		for _, change := range []float64{up, down} {
 			if math.Abs(change) > rounding && !math.IsInf(change, 0) { // an infinite one is of a step out of range
 				d.level = false
@@ -152,7 +153,8 @@ func (s *Summit) Estimates(read func(*engine.Model) []float64) []Estimate {
 	for _, d := range s.edge {
 		const far = 60 // steps, which lift a probability from its floor into sight
 		d.step = min(s.vector.scales[d.group[0]], 1) / 2
-		near, away := s.numbers(read, []direction{d}, 1), s.numbers(read, []direction{d}, far)
+		near := s.numbers(read, []direction{d}, 1)
+		away := s.numbers(read, []direction{d}, far)
 		for i := range estimates {
 			e := &estimates[i]
 			// A probability beside one that is all but zero moves with it, but by next to nothing, unless it is the only other.

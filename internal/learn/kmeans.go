@@ -35,7 +35,8 @@ func kMeans(rng *rand.Rand, points [][]float64, k, rounds int) []int {
 	for range rounds {
 		sizes := make([]float64, k)
 		for i, cluster := range clusters {
-			if sizes[cluster]++; sizes[cluster] == 1 {
+			sizes[cluster]++
+			if sizes[cluster] == 1 {
 				clear(centres[cluster])
 			}
 			floats.Add(centres[cluster], points[i])

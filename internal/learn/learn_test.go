@@ -16,7 +16,8 @@ func TestASampleHoldsAShortRegimeAndCrossesNoBoundary(t *testing.T) {
 	data := series.OfNumbers("x", make([]float64, steps)...)
 	data.Lengths = slices.Repeat([]int{length}, steps/length)
 	for step := range steps {
-		if data.Numbers.Values[step] = float64(step / length); step >= 123_400 && step < 123_440 {
+		data.Numbers.Values[step] = float64(step / length)
+		if step >= 123_400 && step < 123_440 {
 			data.Numbers.Values[step] += 1e6
 		}
 	}

@@ -106,7 +106,8 @@ func (r *race) improve(ctx context.Context, starts int) {
 			}
 			return r.seeder.moved(rng, runner, best, q.Path)
 		})
-		if idle++; math.Abs(r.reached[0].logLik-best.logLik) > r.alike() {
+		idle++
+		if math.Abs(r.reached[0].logLik-best.logLik) > r.alike() {
 			idle = 0
 		}
 	}

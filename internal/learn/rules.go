@@ -56,7 +56,8 @@ func (r *Rules) Guided(m *engine.Model) (*engine.Model, error) {
 	blocks := slices.Clone(m.Blocks)
 	for b, rules := range r.Blocks {
 		var err error
-		if blocks[b], err = emission.Guide(blocks[b], m.States, rules); err != nil {
+		blocks[b], err = emission.Guide(blocks[b], m.States, rules)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -97,7 +98,8 @@ func (r *Rules) shaped(m, like *engine.Model) *engine.Model {
 				stay = 1
 			}
 			for to := first; to <= last; to++ {
-				if row = append(row, transition.Move{To: to, Prob: stay}); to != from {
+				row = append(row, transition.Move{To: to, Prob: stay})
+				if to != from {
 					row[to-first].Prob = (1 - stay) / float64(last-first)
 				}
 			}
@@ -138,7 +140,8 @@ func (r *Rules) update(m *engine.Model, stats engine.Stats, profiles [][]series.
 	if r.MoveCount != nil {
 		m.Imagine(stats, r.moveCounts(m.Moves))
 	}
-	if next, floored = m.Update(stats, profiles); r.Start == Stationary && !r.HoldMoves {
+	next, floored = m.Update(stats, profiles)
+	if r.Start == Stationary && !r.HoldMoves {
 		next = next.With(next.Start, m.Moves.UpdateStationary(starts, moves), next.Blocks)
 	}
 	return r.started(next, m), floored

@@ -64,7 +64,8 @@ func sample(source Source, schema *series.Schema, steps, size int, entire bool) 
 			if entire {
 				first, _ := slices.BinarySearch(ends, from+1)
 				last, _ := slices.BinarySearch(ends, to)
-				if from, to = reached, ends[last]; first > 0 {
+				from, to = reached, ends[last]
+				if first > 0 {
 					from = max(from, ends[first-1])
 				}
 				reached = to
@@ -91,7 +92,8 @@ func appendWindow(out, data *series.Batch, ends []int, from, to int) {
 	sequence, _ := slices.BinarySearch(ends, from+1)
 	for ; from < to; sequence++ {
 		end := min(ends[sequence], to)
-		out.Lengths, from = append(out.Lengths, end-from), end
+		out.Lengths = append(out.Lengths, end-from)
+		from = end
 	}
 }
 

@@ -33,11 +33,16 @@ func newSeeder(data *series.Batch, blank *engine.Model, profiles [][]series.Prof
 	number, symbol := 0, 0
 	for _, p := range slices.Concat(profiles...) {
 		if p.Symbols != nil {
-			if symbol++; !blank.Schema.Symbols[symbol-1].Given {
+			symbol++
+			if !blank.Schema.Symbols[symbol-1].Given {
 				s.symbols = append(s.symbols, symbol-1)
 			}
-		} else if number++; !blank.Schema.Numbers[number-1].Given && len(numbers) < mostNumbers {
-			s.numbers, numbers = append(s.numbers, number-1), append(numbers, p)
+			continue
+		}
+		number++
+		if !blank.Schema.Numbers[number-1].Given && len(numbers) < mostNumbers {
+			s.numbers = append(s.numbers, number-1)
+			numbers = append(numbers, p)
 		}
 	}
 	first := []int{2 * len(numbers)} // each column of symbols' first feature
@@ -63,7 +68,8 @@ func newSeeder(data *series.Batch, blank *engine.Model, profiles [][]series.Prof
 	}
 	begin := 0
 	for _, end := range data.Ends(nil) {
-		s.typical, begin = s.typical+float64(end-begin)*float64(end-begin)/float64(data.Steps()), end
+		s.typical += float64(end-begin) * float64(end-begin) / float64(data.Steps())
+		begin = end
 	}
 	return s
 }
@@ -166,7 +172,9 @@ func (s *seeder) segment(rng *rand.Rand, labels []int32) int {
 
 // obey puts the user's labels over the clusters. Half the time the states that have any learn from those alone.
 func (s *seeder) obey(rng *rand.Rand, labels []int32) {
-	k, alone, named := len(s.data.Symbols.Columns), rng.IntN(2) == 0, make([]bool, s.blank.States+1)
+	k := len(s.data.Symbols.Columns)
+	alone := rng.IntN(2) == 0
+	named := make([]bool, s.blank.States+1)
 	for t := range labels {
 		named[s.data.Symbols.Codes[t*k+k-1]+1] = true
 	}
@@ -238,7 +246,8 @@ func (s *seeder) moved(rng *rand.Rand, runner *engine.Runner, from *climb, path 
 		}
 		row := slices.Clone(from.model.Moves.Probs[int(source)*n:][:n])
 		both := row[split]
-		if row[split], row[gone] = both/2, both/2; source == split {
+		row[split], row[gone] = both/2, both/2
+		if source == split {
 			row[i], row[split+gone-i] = both*math.Sqrt(apart), both*(1-math.Sqrt(apart))
 		}
 		floats.AddConst(0.05*(1.001-from.model.Moves.Probs[int(source)*(n+1)])/float64(n), row)

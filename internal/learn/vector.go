@@ -31,7 +31,8 @@ func vectorOf(m *engine.Model) vector {
 	v.moves = len(v.values)
 	for _, block := range m.Blocks {
 		values, scales := block.Parameters()
-		v.values, v.scales = append(v.values, values...), append(v.scales, scales...)
+		v.values = append(v.values, values...)
+		v.scales = append(v.scales, scales...)
 		v.ends = append(v.ends, len(v.values))
 	}
 	return v
@@ -39,11 +40,13 @@ func vectorOf(m *engine.Model) vector {
 
 // model is like with other values.
 func (v vector) model(like *engine.Model, values []float64) (*engine.Model, error) {
-	start, blocks := make([]float64, like.States), make([]emission.Block, len(like.Blocks))
+	start := make([]float64, like.States)
+	blocks := make([]emission.Block, len(like.Blocks))
 	prob.Softmax(start, values[:like.States])
 	for b, block := range like.Blocks {
 		var err error
-		if blocks[b], err = block.WithParameters(values[v.begin(b):v.ends[b]]); err != nil {
+		blocks[b], err = block.WithParameters(values[v.begin(b):v.ends[b]])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -57,7 +60,8 @@ func byState(m *engine.Model) (values, scales [][]float64) {
 		v, s := block.Parameters()
 		size := len(v) / m.States
 		for j := range m.States {
-			values[j], scales[j] = append(values[j], v[j*size:][:size]...), append(scales[j], s[j*size:][:size]...)
+			values[j] = append(values[j], v[j*size:][:size]...)
+			scales[j] = append(scales[j], s[j*size:][:size]...)
 		}
 	}
 	return values, scales
@@ -74,7 +78,8 @@ func pickStates(m *engine.Model, picks []int) ([]emission.Block, error) {
 			picked = append(picked, values[j*size:][:size]...)
 		}
 		var err error
-		if blocks[b], err = block.WithParameters(picked); err != nil {
+		blocks[b], err = block.WithParameters(picked)
+		if err != nil {
 			return nil, err
 		}
 	}

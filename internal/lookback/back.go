@@ -23,7 +23,8 @@ func (b belief) log(state int) float64 {
 // plain sets out to the probabilities themselves.
 func (b belief) plain(out []float64) {
 	for j, v := range b {
-		if out[j] = v; v < 0 {
+		out[j] = v
+		if v < 0 {
 			out[j] = math.Exp(v)
 		}
 	}
@@ -36,7 +37,9 @@ func (b belief) origins(moves *transition.Matrix, next int, from []int, shares [
 	top := math.Inf(-1)
 	for i, move := range moves.Arrivals(next) {
 		if log := b.log(i); move > math.Inf(-1) && log > math.Inf(-1) {
-			from, shares, top = append(from, i), append(shares, move), max(top, log)
+			from = append(from, i)
+			shares = append(shares, move)
+			top = max(top, log)
 		}
 	}
 	for k, i := range from {

@@ -46,7 +46,8 @@ func (l *Lagger) Push(w *Window, beliefs, out []float64) []float64 {
 		trusted := floats.Min(l.ratio) >= kernel.ScaledFloor && floats.Min(b) >= 0
 		w.steps = append(w.steps, b...)
 		for _, p := range l.ratio {
-			if w.steps = append(w.steps, 0); trusted {
+			w.steps = append(w.steps, 0)
+			if trusted {
 				w.steps[len(w.steps)-1] = 1 / p
 			}
 		}
@@ -116,7 +117,8 @@ func (l *Lagger) stepBack(w *Window, t int) {
 	}
 	l.Moves.Retrace(l.now, l.ratio)
 	for i, v := range b {
-		if l.now[i] *= v; l.now[i] < negligible {
+		l.now[i] *= v
+		if l.now[i] < negligible {
 			l.now[i] = 0
 		}
 	}

@@ -76,7 +76,8 @@ func (m *Merger) findMerge(u *Unsettled, newest []float64, old int) (int, error)
 	n := m.Moves.States
 	m.ancestors, m.later = m.ancestors[:0], m.later[:0]
 	for j, score := range newest {
-		if m.ancestors = append(m.ancestors, int32(j)); math.IsInf(score, -1) {
+		m.ancestors = append(m.ancestors, int32(j))
+		if math.IsInf(score, -1) {
 			m.ancestors[j] = dead
 		}
 	}
@@ -106,7 +107,8 @@ func (m *Merger) findMerge(u *Unsettled, newest []float64, old int) (int, error)
 
 // stepBack moves the ancestors to the step with these scores, and keeps the previous ones in later.
 func (m *Merger) stepBack(scores []float64) {
-	m.later, m.memo = append(m.later[:0], m.ancestors...), m.memo[:0]
+	m.later = append(m.later[:0], m.ancestors...)
+	m.memo = m.memo[:0]
 	for range m.ancestors {
 		m.memo = append(m.memo, dead)
 	}
@@ -149,7 +151,8 @@ func (m *Merger) settle(u *Unsettled, step int, state int32, count int, settle f
 		if err != nil {
 			return err
 		}
-		if end -= len(page) / n; end > step {
+		end -= len(page) / n
+		if end > step {
 			continue
 		}
 		if len(bounds) > 0 {
@@ -167,7 +170,8 @@ func (m *Merger) settle(u *Unsettled, step int, state int32, count int, settle f
 		}
 		path := m.trace(page, bounds[i].steps, bounds[i].state)[:min(count, bounds[i].steps)]
 		u.scores.Discard(len(path) * n)
-		if count -= len(path); len(path) > 0 {
+		count -= len(path)
+		if len(path) > 0 {
 			if err := settle(path); err != nil {
 				return err
 			}

@@ -35,11 +35,13 @@ func Ranked(into Moves, scores []float64, k int) (paths [][]int32, losses []floa
 	}
 	for len(waiting) > 0 && len(paths) < k {
 		d, path := waiting[0], make([]int32, last+1)
-		if waiting = waiting[1:]; d.parent >= 0 {
+		waiting = waiting[1:]
+		if d.parent >= 0 {
 			copy(path, paths[d.parent])
 		}
 		path[d.step] = d.state
-		paths, losses = append(paths, path), append(losses, d.loss)
+		paths = append(paths, path)
+		losses = append(losses, d.loss)
 		for t := d.step - 1; t >= 0; t-- {
 			var best float64
 			moves := into(t + 1)

@@ -168,7 +168,8 @@ func Draw(rng *rand.Rand, weights []float64) int {
 	u, last := rng.Float64()*sum, 0
 	for i, w := range weights {
 		if w > 0 {
-			if u, last = u-w, i; u < 0 {
+			u, last = u-w, i
+			if u < 0 {
 				break
 			}
 		}

@@ -24,13 +24,16 @@ func TestCheckedAllowsOnlyForRounding(t *testing.T) {
 
 func TestOnlyDeclaredZerosAreLearned(t *testing.T) {
 	p, old := make([]float64, 3), []float64{0.5, 0.5, 0}
-	if Estimate(p, []float64{4, 0, 0}, old); !slices.Equal(p, []float64{1, Floor, 0}) {
+	Estimate(p, []float64{4, 0, 0}, old)
+	if !slices.Equal(p, []float64{1, Floor, 0}) {
 		t.Errorf("Estimate gives %v", p)
 	}
-	if Estimate(p, []float64{0, 0, 0}, old); !slices.Equal(p, old) {
+	Estimate(p, []float64{0, 0, 0}, old)
+	if !slices.Equal(p, old) {
 		t.Errorf("Estimate without data gives %v", p)
 	}
-	if Softmax(p, []float64{1000, -1000, math.Inf(-1)}); !slices.Equal(p, []float64{1, Floor, 0}) || Freedom(p) != 1 {
+	Softmax(p, []float64{1000, -1000, math.Inf(-1)})
+	if !slices.Equal(p, []float64{1, Floor, 0}) || Freedom(p) != 1 {
 		t.Errorf("Softmax gives %v, with freedom %d", p, Freedom(p))
 	}
 }

@@ -73,7 +73,10 @@ func (p Problem) recurse(total func([]float64) float64) (beliefs, priors [][]flo
 		if belief == nil {
 			return beliefs, priors, gain
 		}
-		beliefs, priors, gains, prior = append(beliefs, belief), append(priors, prior), append(gains, gain), make([]float64, n)
+		beliefs = append(beliefs, belief)
+		priors = append(priors, prior)
+		gains = append(gains, gain)
+		prior = make([]float64, n)
 		for j := range n {
 			for i := range n {
 				terms[i] = belief[i] + p.move(t+1, i, j)
@@ -113,7 +116,8 @@ func (p Problem) Solve() Answer {
 func (p Problem) LogProb(path []int32) float64 {
 	terms := []float64{math.Log(p.Start[path[0]])}
 	for t, state := range path {
-		if terms = append(terms, p.Densities[t][state]); t > 0 {
+		terms = append(terms, p.Densities[t][state])
+		if t > 0 {
 			terms = append(terms, p.move(t, int(path[t-1]), int(state)))
 		}
 	}
@@ -147,7 +151,8 @@ func (p Problem) Enumerate() Answer {
 	a := Answer{Filtered: table(steps, n), Smoothed: table(steps, n)}
 	for t := range steps {
 		paths, logs := p.Paths(t + 1)
-		if a.LogLik, a.BestLogLik = floats.LogSumExp(logs), floats.Max(logs); math.IsInf(a.LogLik, -1) {
+		a.LogLik, a.BestLogLik = floats.LogSumExp(logs), floats.Max(logs)
+		if math.IsInf(a.LogLik, -1) {
 			return Answer{Impossible: t + 1}
 		}
 		if t > 0 {
@@ -157,7 +162,8 @@ func (p Problem) Enumerate() Answer {
 			share := math.Exp(logs[k] - a.LogLik)
 			a.Filtered[t][path[t]] += share
 			for s := 0; t == steps-1 && s < steps; s++ {
-				if a.Smoothed[s][path[s]] += share; s > 0 {
+				a.Smoothed[s][path[s]] += share
+				if s > 0 {
 					a.Pairs[s-1][path[s-1]][path[s]] += share
 				}
 			}

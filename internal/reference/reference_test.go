@@ -36,7 +36,8 @@ func TestRecursionsAgreeWithEnumeration(t *testing.T) {
 			}
 		}
 		got, want := p.Solve(), p.Enumerate()
-		if impossible += min(want.Impossible, 1); !floats.EqualApprox(flat(got), flat(want), 1e-11) {
+		impossible += min(want.Impossible, 1)
+		if !floats.EqualApprox(flat(got), flat(want), 1e-11) {
 			t.Fatalf("trial %d: recursions give %v, enumeration %v", trial, got, want)
 		}
 	}

@@ -26,7 +26,8 @@ func (d *Deque[T]) Push(store *Store, values ...T) error {
 		}
 		d.pages, d.tail = append(d.pages, page), nil
 	}
-	d.tail, d.size = append(d.tail, values...), d.size+len(values)
+	d.tail = append(d.tail, values...)
+	d.size += len(values)
 	return nil
 }
 
@@ -46,10 +47,14 @@ func (d *Deque[T]) Page(i int) ([]T, error) {
 func (d *Deque[T]) Discard(n int) {
 	d.size -= n
 	if len(d.pages) == 0 {
-		if d.tail = d.tail[n:]; n > 4*len(d.tail) { // so that a few values do not pin many
+		d.tail = d.tail[n:]
+		if n > 4*len(d.tail) { // so that a few values do not pin many
 			d.tail = append([]T(nil), d.tail...)
 		}
-	} else if d.skip += n; d.skip == d.pages[0].Len() {
+		return
+	}
+	d.skip += n
+	if d.skip == d.pages[0].Len() {
 		d.pages[0].Drop()
 		d.pages, d.skip = d.pages[1:], 0
 	}

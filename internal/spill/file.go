@@ -36,7 +36,8 @@ func (f *File) Close() error {
 	if f.file == nil || f.closed {
 		return nil
 	}
-	if f.closed = true; f.unlinked {
+	f.closed = true
+	if f.unlinked {
 		return f.file.Close()
 	}
 	return errors.Join(f.file.Close(), os.Remove(f.file.Name()))

@@ -86,7 +86,9 @@ func (s *Sorter) writeRun() error {
 		}
 		r.pages, page = append(r.pages, kept), page[:0]
 	}
-	s.runs, s.entries, s.records = append(s.runs, r), s.entries[:0], s.records[:0]
+	s.runs = append(s.runs, r)
+	s.entries = s.entries[:0]
+	s.records = s.records[:0]
 	return nil
 }
 

@@ -67,7 +67,8 @@ func (s *Slice[T]) Drop() {
 	case len(s.values) == s.length:
 		store.Budget += len(bytesOf(s.values[:cap(s.values)]))
 	default:
-		if store.held--; store.held == 0 {
+		store.held--
+		if store.held == 0 {
 			store.size = 0
 		}
 	}

@@ -86,7 +86,9 @@ func (a *Archive) Add(batch *series.Batch) error {
 	}
 	ids, lengths := a.identify(batch)
 	a.open.Append(batch)
-	a.ids, a.open.Lengths, a.sizes = append(a.ids, ids...), append(a.open.Lengths, lengths...), append(a.sizes, batch.Steps())
+	a.ids = append(a.ids, ids...)
+	a.open.Lengths = append(a.open.Lengths, lengths...)
+	a.sizes = append(a.sizes, batch.Steps())
 	return a.recode(a.open.Symbols.Codes[len(a.open.Symbols.Codes)-len(batch.Symbols.Codes):], batch.Symbols.Alphabets)
 }
 
@@ -97,7 +99,8 @@ func (a *Archive) recode(codes []int32, alphabets [][]string) error {
 		for _, symbol := range alphabet {
 			code, known := a.symbolOf[column][symbol]
 			if !known {
-				code, *all = int32(len(*all)), append(*all, symbol)
+				code = int32(len(*all))
+				*all = append(*all, symbol)
 				a.symbolOf[column][symbol] = code
 			}
 			table = append(table, code)
@@ -124,7 +127,11 @@ func (a *Archive) seal() error {
 		a.last[id] = int32(len(a.blocks))
 	}
 	a.blocks = append(a.blocks, stored{row: b.Row, sizes: a.sizes})
-	a.open.Numbers.Values, a.open.Symbols.Codes, a.open.Lengths, a.ids, a.sizes = nil, a.open.Symbols.Codes[:0], nil, a.ids[:0], nil
+	a.open.Numbers.Values = nil
+	a.open.Symbols.Codes = a.open.Symbols.Codes[:0]
+	a.open.Lengths = nil
+	a.ids = a.ids[:0]
+	a.sizes = nil
 	s := &a.blocks[len(a.blocks)-1]
 	return errors.Join(a.keepData(s, b.Data), s.ids.Replace(&a.store, b.IDs), s.order.Replace(&a.store, b.Order),
 		s.lengths.Replace(&a.store, b.Data.Lengths), s.offsets.Replace(&a.store, b.Offsets))

@@ -73,7 +73,8 @@ func (a *Archive) noteExits(runner *engine.Runner, task engine.Task, m *engine.M
 				return err
 			}
 		}
-		if s.entries, err = a.entries[i].Load(new([]float64)); err != nil {
+		s.entries, err = a.entries[i].Load(new([]float64))
+		if err != nil {
 			return err
 		}
 		s.openings = make([]float64, len(b.IDs)*size)
@@ -125,10 +126,12 @@ func (a *Archive) Answer(runner *engine.Runner, task engine.Task, m *engine.Mode
 	scores := make([]prob.Sum, len(a.Names))
 	return scores, a.each(func(i int, b *Block) (err error) {
 		s := a.sweep(task, m, i, b)
-		if s.entries, err = a.entries[i].Load(new([]float64)); err != nil {
+		s.entries, err = a.entries[i].Load(new([]float64))
+		if err != nil {
 			return err
 		}
-		if s.exits, err = a.exits[i].Load(new([]float64)); err != nil {
+		s.exits, err = a.exits[i].Load(new([]float64))
+		if err != nil {
 			return err
 		}
 		if err := s.run(runner, &a.Roster, b); err != nil {
@@ -154,7 +157,8 @@ func (a *Archive) forget() error {
 		a.entries[i].Drop()
 		a.exits[i].Drop()
 	}
-	a.entries, a.exits = make([]spill.Slice[float64], len(a.blocks)), make([]spill.Slice[float64], len(a.blocks))
+	a.entries = make([]spill.Slice[float64], len(a.blocks))
+	a.exits = make([]spill.Slice[float64], len(a.blocks))
 	return err
 }
 

@@ -68,7 +68,9 @@ func (r *Roster) ID(name string) int32 {
 	}
 	if !known {
 		id, name = int32(len(r.Names)), strings.Clone(name) // the name may be part of a larger string
-		r.ids[name], r.Names, r.Steps = id, append(r.Names, name), append(r.Steps, 0)
+		r.ids[name] = id
+		r.Names = append(r.Names, name)
+		r.Steps = append(r.Steps, 0)
 	}
 	return id
 }
@@ -100,17 +102,22 @@ func (r *Roster) group(data *series.Batch, ids []int32, lengths []int) *Block {
 	r.piece = append(r.piece, make([]int32, len(r.Names)-len(r.piece))...)
 	b := &Block{Data: data.Slice(0, data.Steps()), Row: r.Rows}
 	most, moved := min(len(ids), len(r.Names)), false
-	b.IDs, b.Offsets, b.Data.Lengths = make([]int32, 0, most), make([]int, 0, most), make([]int, 0, most)
+	b.IDs = make([]int32, 0, most)
+	b.Offsets = make([]int, 0, most)
+	b.Data.Lengths = make([]int, 0, most)
 	for run, id := range ids {
 		if r.piece[id] == 0 {
-			b.IDs, b.Offsets, b.Data.Lengths = append(b.IDs, id), append(b.Offsets, r.Steps[id]), append(b.Data.Lengths, 0)
+			b.IDs = append(b.IDs, id)
+			b.Offsets = append(b.Offsets, r.Steps[id])
+			b.Data.Lengths = append(b.Data.Lengths, 0)
 			r.piece[id] = int32(len(b.IDs))
 		}
 		b.Data.Lengths[r.piece[id]-1] += lengths[run]
 		moved = moved || int(r.piece[id]) < len(b.IDs)
 	}
 	if moved {
-		next, row := append([]int{0}, b.Data.Ends(nil)...), int32(0)
+		next := append([]int{0}, b.Data.Ends(nil)...)
+		row := int32(0)
 		b.Order = make([]int32, data.Steps())
 		for run, id := range ids {
 			at := &next[r.piece[id]-1]
@@ -119,7 +126,8 @@ func (r *Roster) group(data *series.Batch, ids []int32, lengths []int) *Block {
 				*at, row = *at+1, row+1
 			}
 		}
-		b.Data.Numbers.Values, b.Data.Symbols.Codes = gather(data.Numbers.Values, b.Order), gather(data.Symbols.Codes, b.Order)
+		b.Data.Numbers.Values = gather(data.Numbers.Values, b.Order)
+		b.Data.Symbols.Codes = gather(data.Symbols.Codes, b.Order)
 	}
 	for _, id := range b.IDs {
 		r.piece[id] = 0

@@ -56,7 +56,9 @@ func (s *sweep) stretches(b *Block) []stretch {
 			last++
 			to += b.Data.Lengths[last]
 		}
-		all, first, from = append(all, stretch{first, last, from, to}), last+1, to
+		all = append(all, stretch{first, last, from, to})
+		first = last + 1
+		from = to
 	}
 	return all
 }
@@ -98,7 +100,9 @@ func (s *sweep) runShare(runner *engine.Runner, roster *Roster, b *Block, stretc
 	for _, t := range stretches {
 		q.Data, q.Entry, q.Final, q.Exit = b.Data.Slice(t.from, t.to), nil, nil, nil
 		q.Data.Lengths, q.Scores = b.Data.Lengths[t.first:t.last+1], s.Scores[t.first:]
-		q.Probs, q.Path, q.Surprises = tail(s.Probs, t.from*n), tail(s.Path, t.from), tail(s.Surprises, t.from)
+		q.Probs = tail(s.Probs, t.from*n)
+		q.Path = tail(s.Path, t.from)
+		q.Surprises = tail(s.Surprises, t.from)
 		if b.Offsets[t.first] > 0 {
 			entry, q.Entry = beliefAt(s.entries, t.first, n), &entry
 		}
@@ -133,5 +137,7 @@ func tail[T any](values []T, from int) []T {
 
 // restore puts the results in the order of the batch.
 func (r *Results) restore(order []int32) {
-	r.Probs, r.Surprises, r.Path = Scatter(r.Probs, order), Scatter(r.Surprises, order), Scatter(r.Path, order)
+	r.Probs = Scatter(r.Probs, order)
+	r.Surprises = Scatter(r.Surprises, order)
+	r.Path = Scatter(r.Path, order)
 }

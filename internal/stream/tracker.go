@@ -56,7 +56,8 @@ func (t *Tracker) Push(task engine.Task, batch *series.Batch, surprises bool) (R
 		s.entries = append(s.entries, t.Beliefs[int(id)*size:][:size]...)
 	}
 	if t.Model.End != nil {
-		t.Endings, s.endings = append(t.Endings, make([]float64, len(t.Names)-len(t.Endings))...), make([]float64, len(b.IDs))
+		t.Endings = append(t.Endings, make([]float64, len(t.Names)-len(t.Endings))...)
+		s.endings = make([]float64, len(b.IDs))
 	}
 	if surprises {
 		s.Surprises = make([]float64, b.Data.Steps())
@@ -66,7 +67,8 @@ func (t *Tracker) Push(task engine.Task, batch *series.Batch, surprises bool) (R
 	}
 	for piece, id := range b.IDs {
 		copy(t.Beliefs[int(id)*size:][:size], s.finals[piece*size:])
-		if t.Scores[id].Add(s.Scores[piece]); s.endings != nil {
+		t.Scores[id].Add(s.Scores[piece])
+		if s.endings != nil {
 			t.Endings[id] = s.endings[piece]
 		}
 	}

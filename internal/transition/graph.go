@@ -6,7 +6,8 @@ import "slices"
 // Without that, a belief depends for ever on where it began.
 func (m *Matrix) Forgets() bool {
 	m.forgetsOnce.Do(func() {
-		if m.forgets = !m.Sparse() && !slices.Contains(m.Probs, 0); m.forgets {
+		m.forgets = !m.Sparse() && !slices.Contains(m.Probs, 0)
+		if m.forgets {
 			return
 		}
 		// The period divides every amount by which an edge departs from the distances to state 0.
@@ -17,7 +18,8 @@ func (m *Matrix) Forgets() bool {
 			to := queue[0]
 			for _, e := range edges.List[edges.First[to]:edges.First[to+1]] {
 				if distance[e.From] < 0 {
-					distance[e.From], queue = distance[to]+1, append(queue, e.From)
+					distance[e.From] = distance[to] + 1
+					queue = append(queue, e.From)
 				}
 				for gap := distance[to] + 1 - distance[e.From]; gap != 0; {
 					period, gap = gap, period%gap

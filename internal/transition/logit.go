@@ -79,11 +79,13 @@ func (m *Matrix) Given(features []float64) *Matrix {
 // Parameters lists the logs of the slots and then any effects, with their scales as a block gives them.
 func (m *Matrix) Parameters() (values, scales []float64) {
 	for _, p := range m.Probs {
-		values, scales = append(values, prob.Log(p)), append(scales, 1/math.Sqrt(p))
+		values = append(values, prob.Log(p))
+		scales = append(scales, 1/math.Sqrt(p))
 	}
 	for at := 0; m.Logit != nil && at < len(m.Logit.Effects); at++ {
 		slot := at % len(m.Probs)
-		values, scales = append(values, m.Logit.Effects[at]), append(scales, scales[slot]/m.Logit.Spreads[1+at/len(m.Probs)])
+		values = append(values, m.Logit.Effects[at])
+		scales = append(scales, scales[slot]/m.Logit.Spreads[1+at/len(m.Probs)])
 	}
 	return values, scales
 }

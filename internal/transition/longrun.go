@@ -70,7 +70,8 @@ func restore(in []map[int]float64, arriving, leaving []float64) []float64 {
 				weight[k], trap[k] = weight[k]+weight[from]*in[k][from]/leaving[k], trap[from]
 			}
 		}
-		if total[trap[k]] += weight[k]; weight[k] > 1e100 { // a long drift would overflow
+		total[trap[k]] += weight[k]
+		if weight[k] > 1e100 { // a long drift would overflow
 			scale := 1 / weight[k]
 			total[trap[k]] *= scale
 			for j := range n {

@@ -35,7 +35,8 @@ func New(states int, moves func(from int) []Move) *Matrix {
 	for from := range states {
 		for _, move := range moves(from) {
 			if move.Prob > 0 {
-				m.to, m.Probs = append(m.to, move.To), append(m.Probs, move.Prob)
+				m.to = append(m.to, move.To)
+				m.Probs = append(m.Probs, move.Prob)
 			}
 		}
 		m.first = append(m.first, len(m.to))

@@ -47,13 +47,15 @@ func TestRandomChainsAgreeWithMatrixPowers(t *testing.T) {
 		}
 		m, table, start := FromRows(rows), mat.NewDense(n, n, slices.Concat(rows...)), rows[0]
 		var power mat.Dense
-		if power.Pow(table, 1024); m.Forgets() != (mat.Min(&power) > 0) {
+		power.Pow(table, 1024)
+		if m.Forgets() != (mat.Min(&power) > 0) {
 			t.Fatalf("%v: Forgets is %v", rows, m.Forgets())
 		}
 		table.Apply(func(i, j int, p float64) float64 { return (p + max(0, 1-math.Abs(float64(i-j)))) / 2 }, table)
 		power.Pow(table, 1<<20)
 		var want mat.VecDense
-		if want.MulVec(power.T(), mat.NewVecDense(n, start)); !floats.EqualApprox(m.LongRun(start), want.RawVector().Data, 1e-8) {
+		want.MulVec(power.T(), mat.NewVecDense(n, start))
+		if !floats.EqualApprox(m.LongRun(start), want.RawVector().Data, 1e-8) {
 			t.Fatalf("%v: shares %v, want %v", rows, m.LongRun(start), want.RawVector().Data)
 		}
 	}

@@ -39,7 +39,8 @@ func (a *Accumulator) Add(m *Matrix, stats, counts, probs, features []float64, r
 	for first, lot := 0, max(4, cached/(size+d*d)); first < rows; first += lot {
 		cells := min(lot, rows-first) * kernel.Lanes
 		part := func(tile []float64, values int) []float64 { return tile[first*kernel.Lanes*values:][:cells*values] }
-		a.derivatives, a.products = kernel.Resize(a.derivatives, cells*size), kernel.Resize(a.products, cells*d*d)
+		a.derivatives = kernel.Resize(a.derivatives, cells*size)
+		a.products = kernel.Resize(a.products, cells*d*d)
 		kernel.Curvature(a.derivatives, part(counts, n*n), part(probs, n*n), n)
 		kernel.Outer(a.products, part(features, d), part(features, d), d)
 		kernel.Dot(stats[:size*d*d], a.derivatives, a.products, cells/kernel.Lanes, size, d*d, size, d*d)
@@ -100,7 +101,8 @@ func (m *Matrix) system(from int, counts, stats []float64) system {
 		value := from*kernel.CurvatureSize(n) + kernel.CurvatureSize(max(j, k)) + 1 + min(j, k)
 		return stats[(value*d+a)*d+b] / spreads[a] / spreads[b]
 	}
-	s.gradient, s.curvature = make([]float64, len(s.targets)*d), mat.NewSymDense(len(s.targets)*d, nil)
+	s.gradient = make([]float64, len(s.targets)*d)
+	s.curvature = mat.NewSymDense(len(s.targets)*d, nil)
 	for row := range s.gradient {
 		j, a := s.targets[row/d], row%d
 		s.gradient[row] = sum(j, -1, a, 0)

@@ -35,7 +35,8 @@ func (m *Matrix) UpdateStationary(starts, counts []float64) *Matrix {
 			next = best.Rebuilt(floats.AddTo(make([]float64, len(counts)), best.Probs, next.Probs), prob.Estimate)
 		}
 		before := reached
-		if best, reached = next, fit(next); reached-before < 1e-9 {
+		best, reached = next, fit(next)
+		if reached-before < 1e-9 {
 			break
 		}
 	}

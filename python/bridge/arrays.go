@@ -13,7 +13,8 @@ type element interface{ float64 | int32 | int | byte }
 // next takes the call's next array.
 func next[T element](c *call) []T {
 	bytes := c.arrays[0]
-	if c.arrays = c.arrays[1:]; len(bytes) == 0 {
+	c.arrays = c.arrays[1:]
+	if len(bytes) == 0 {
 		return nil
 	}
 	return unsafe.Slice((*T)(unsafe.Pointer(&bytes[0])), len(bytes)/int(unsafe.Sizeof(T(0))))
@@ -50,6 +51,9 @@ func (c *call) batch(m *trellis.Model, args interface{ own() *layout }) (*series
 	if m != nil && l.Numbers == nil && l.Symbols == nil {
 		data = m.Schema().Empty()
 	}
-	data.Numbers.Values, data.Symbols.Codes, data.Lengths, data.Names = next[float64](c), next[int32](c), next[int](c), l.Names
+	data.Numbers.Values = next[float64](c)
+	data.Symbols.Codes = next[int32](c)
+	data.Lengths = next[int](c)
+	data.Names = l.Names
 	return data, data.Validate()
 }

@@ -50,7 +50,8 @@ func classify(c *call) (any, error) {
 	}
 	classes := make([]trellis.Class, len(args.Classes))
 	for i, class := range args.Classes {
-		if class.Model, err = find[*trellis.Model](class.Handle); err != nil {
+		class.Model, err = find[*trellis.Model](class.Handle)
+		if err != nil {
 			return nil, err
 		}
 		classes[i] = class.Class

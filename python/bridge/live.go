@@ -123,7 +123,8 @@ func forecast(s *stream, c *call) (any, error) {
 			for _, e := range f.Numbers {
 				row = append(append(row, e.Mean), e.Quantiles...)
 			}
-			if out = out[copy(out, append(row, slices.Concat(f.Symbols...)...)):]; f.Ahead >= args.Steps {
+			out = out[copy(out, append(row, slices.Concat(f.Symbols...)...)):]
+			if f.Ahead >= args.Steps {
 				break
 			}
 		}

@@ -133,7 +133,9 @@ func sample(m *trellis.Model, c *call) (any, error) {
 	states, numbers, codes := next[int32](c), next[float64](c), next[int32](c)
 	for len(states) > 0 {
 		data, drawn := sampler.Next(min(part, len(states)))
-		states, numbers, codes = states[copy(states, drawn):], numbers[copy(numbers, data.Numbers.Values):], codes[copy(codes, data.Symbols.Codes):]
+		states = states[copy(states, drawn):]
+		numbers = numbers[copy(numbers, data.Numbers.Values):]
+		codes = codes[copy(codes, data.Symbols.Codes):]
 	}
 	return nil, nil
 }

@@ -25,7 +25,10 @@ type columnHead struct {
 
 // column takes the next four arrays. order, if set, gives the row that stands at each place.
 func (c *call) column(head columnHead, order []int) timeline.Column {
-	wholes, fractions, offsets, text := next[int](c), next[float64](c), next[int32](c), next[byte](c)
+	wholes := next[int](c)
+	fractions := next[float64](c)
+	offsets := next[int32](c)
+	text := next[byte](c)
 	if head.Kind == "text" {
 		cells := strings.Split(string(text), "\x00")
 		cells = permuted(cells[:len(cells)-1], order)

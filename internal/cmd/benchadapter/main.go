@@ -62,7 +62,8 @@ func run(args []string) error {
 	best, logProb := time.Hour, 0.0
 	for calls, spent := 0, time.Duration(0); calls < 2 || spent < budget; calls++ {
 		began := time.Now()
-		if logProb, err = call(); err != nil {
+		logProb, err = call()
+		if err != nil {
 			return err
 		}
 		took := time.Since(began)

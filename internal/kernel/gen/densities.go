@@ -34,7 +34,8 @@ func dot(b *builder) {
 				sums[c] = b.total()
 			}
 			left, right := b.rowOf("left", is[0]), b.rowOf("right", js[0])
-			leftStep, rightStep := b.times(b.arg("leftStride"), rowBytes), b.times(b.arg("rightStride"), rowBytes)
+			leftStep := b.times(b.arg("leftStride"), rowBytes)
+			rightStep := b.times(b.arg("rightStride"), rowBytes)
 			b.repeat(b.arg("rows"), func() {
 				xs := make([]vec, len(is))
 				for i := range xs {
@@ -110,7 +111,8 @@ func moments(b *builder, gaps bool) {
 			b.walk([]*reg{x, weights}, []string{"stride", "n"}, func() {
 				v := b.load(row(x, 0))
 				for c := range run {
-					weight, gap := b.load(row(weights, c)), v.sub(b.splat(addr{base: means, offset: 8 * c}))
+					weight := b.load(row(weights, c))
+					gap := v.sub(b.splat(addr{base: means, offset: 8 * c}))
 					if gaps {
 						present := v.equal(v)
 						weight, gap = present.choose(weight, b.number(0)), present.choose(gap, b.number(0))
@@ -139,7 +141,8 @@ func quadratic(b *builder) {
 			for c := range sums {
 				sums[c] = b.number(0).variable()
 			}
-			i, end := index{bytes: b.newInt(0)}, b.apply(opAdd, b.newInt(run[0].bytes), 8*len(run))
+			i := index{bytes: b.newInt(0)}
+			end := b.apply(opAdd, b.newInt(run[0].bytes), 8*len(run))
 			b.while(held(i.bytes), held(end), func() {
 				gap := b.load(i.in(x, rowBytes)).sub(b.splat(i.in(mean, 8)))
 				for c, j := range run {
@@ -156,7 +159,11 @@ func quadratic(b *builder) {
 }
 
 func centre(b *builder) {
-	gaps, weighted, x, weights, mean := b.arg("gaps"), b.arg("weighted"), b.arg("x"), b.arg("weights"), b.arg("mean")
+	gaps := b.arg("gaps")
+	weighted := b.arg("weighted")
+	x := b.arg("x")
+	weights := b.arg("weights")
+	mean := b.arg("mean")
 	b.walk([]*reg{x, weights}, []string{"stride", "n"}, func() {
 		weight := b.load(row(weights, 0))
 		put := func(v vec) {

@@ -44,7 +44,8 @@ func softmax(b *builder, logs bool) {
 		})
 	}
 	same := func(v vec) vec { return v }
-	if apply(opMax, -math.MaxFloat64, same, same, vec.sub); logs {
+	apply(opMax, -math.MaxFloat64, same, same, vec.sub)
+	if logs {
 		apply(opAdd, 0, vec.exp, vec.log, vec.sub)
 		return
 	}

@@ -125,7 +125,9 @@ func (a arm) choose(d, mask, yes, no *reg) {
 }
 
 func (a arm) addSum(at addr, x *reg) {
-	sum, old, place := &reg{class: vector}, narrow("F", &reg{class: vector}), a.memory(at)
+	sum := &reg{class: vector}
+	old := narrow("F", &reg{class: vector})
+	place := a.memory(at)
 	a.word("faddp", sum, x, x)
 	a.b.emit("FMOVD %s, %s", place, old)
 	a.b.emit("FADDD %s, %s", narrow("F", sum), old)

@@ -101,7 +101,8 @@ func (p *pass) bound(name string) func() *reg {
 
 func (p *pass) forwards(step func()) {
 	end := p.bound("To")
-	if p.cell = p.bound("From")(); len(p.kept) > 0 {
+	p.cell = p.bound("From")()
+	if len(p.kept) > 0 {
 		end = held(end())
 	}
 	p.while(held(p.cell), end, func() {

@@ -68,7 +68,9 @@ func backward(p *pass) {
 
 func viterbi(p *pass) {
 	b := p.builder
-	predicted, sum, low := p.perState("Predicted").carry(b.fixed), p.perLane("Sum"), p.perLane("Low")
+	predicted := p.perState("Predicted").carry(b.fixed)
+	sum := p.perLane("Sum")
+	low := p.perLane("Low")
 	p.keep("Marks", "Shift", "Total", "Moves")
 	p.forwards(func() {
 		prior, before := p.entering(predicted, reset{sum, 0})

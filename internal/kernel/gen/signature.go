@@ -46,7 +46,8 @@ func newSignature(f *ast.FuncDecl) signature {
 	for _, field := range f.Type.Params.List {
 		kind := types.ExprString(field.Type)
 		for _, id := range field.Names {
-			params, args = append(params, id.Name+" "+kind), append(args, id.Name)
+			params = append(params, id.Name+" "+kind)
+			args = append(args, id.Name)
 			if strings.HasPrefix(kind, "[]") {
 				sig.offsets[id.Name+"_base"], sig.offsets[id.Name+"_len"] = sig.size, sig.size+8
 				sig.size += 24

@@ -164,7 +164,9 @@ func (b *builder) eachEntry(body func(run []index, tile column, entry func(lane 
 	codes, tile := b.arg("codes"), b.arg("tile")
 	end := func() *reg { return b.apply(opAdd, b.times(b.arg("tile_len"), 8), b.arg("tile")) }
 	b.while(held(tile), end, func() {
-		entries, symbols, n := make([]*reg, b.lanes), b.arg("symbols"), b.times(b.arg("n"), 8)
+		entries := make([]*reg, b.lanes)
+		symbols := b.arg("symbols")
+		n := b.times(b.arg("n"), 8)
 		table := b.arg("table")
 		for lane := range entries {
 			code := b.apply(opMinUnsigned, b.loadInt(addr{base: codes, offset: 4 * lane}, 4), symbols)

@@ -87,7 +87,8 @@ func packPointers(p *pass, scores column, last vec, factor uint64) vec {
 		top, state := score(0), p.bits(0)
 		for i := 1; i < p.fixed; i++ {
 			v := score(i)
-			state, top = top.less(v).choose(p.fresh(uint64(i)*unit*factor), state), top.binary(opMax, v)
+			state = top.less(v).choose(p.fresh(uint64(i)*unit*factor), state)
+			top = top.binary(opMax, v)
 		}
 		return state
 	}

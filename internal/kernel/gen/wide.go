@@ -74,7 +74,9 @@ func backwardWide(b *builder) {
 			flows.set(i, v)
 			total.take(v)
 		})
-		inverse, ahead, posterior := b.number(1).div(total.vec), p.perState("Ahead"), p.tile("Posterior")
+		inverse := b.number(1).div(total.vec)
+		ahead := p.perState("Ahead")
+		posterior := p.tile("Posterior")
 		b.each(p.states, func(i index) {
 			v := flows.get(i).mul(inverse)
 			ahead.set(i, v)
