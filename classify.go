@@ -112,7 +112,7 @@ func (m *Model) aligned(peers []emission.Block) (*Model, error) {
 	if err != nil || !m.core.Labelled {
 		return model, err
 	}
-	return model.HeldTo(m.core.Schema.Symbols[len(m.core.Schema.Symbols)-1].Name)
+	return model.HeldTo(m.core.Schema.Symbols[m.core.LabelField].Name)
 }
 
 func modelled(m *Model) []string {

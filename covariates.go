@@ -14,7 +14,7 @@ import (
 const MaxCovariateStates = 64
 
 // varying makes the moves depend on the spec's covariates. Without Effects they begin at zero.
-func (s *Spec) varying(moves *transition.Matrix) (*transition.Matrix, error) {
+func (s *Spec) varying(moves *transition.Matrix) (transition.Moves, error) {
 	if len(s.Covariates) == 0 && len(s.Effects) == 0 {
 		return moves, nil
 	}
@@ -27,7 +27,7 @@ func (s *Spec) varying(moves *transition.Matrix) (*transition.Matrix, error) {
 		return nil, err
 	}
 	if s.Effects == nil {
-		return moves.Varying(design, nil), nil
+		return transition.NewLogit(moves, design, nil), nil
 	}
 	if len(s.Effects) != len(features) {
 		return nil, fault("effects", "has %d tables, and needs %d: one for each feature of the covariates (%s)", len(s.Effects), len(features), series.List(features))
@@ -43,7 +43,7 @@ func (s *Spec) varying(moves *transition.Matrix) (*transition.Matrix, error) {
 		}
 		effects = append(effects, flat...)
 	}
-	return moves.Varying(design, effects), nil
+	return transition.NewLogit(moves, design, effects), nil
 }
 
 func checkLogitSize(states int, design *covariate.Design) error {
@@ -56,10 +56,11 @@ func checkLogitSize(states int, design *covariate.Design) error {
 
 // Features names those of the covariates that the moves depend on, in the order of [Spec] Effects.
 func (m *Model) Features() []string {
-	if !m.core.Varies() {
+	logit, ok := m.core.Moves.(*transition.Logit)
+	if !ok {
 		return nil
 	}
-	return slices.Clone(m.core.Moves.Logit.Names[1:])
+	return slices.Clone(logit.Design.Names[1:])
 }
 
 // given lists the columns that the model is conditioned on.

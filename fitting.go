@@ -10,6 +10,7 @@ import (
 	"github.com/trellis-hmm/trellis/internal/engine"
 	"github.com/trellis-hmm/trellis/internal/learn"
 	"github.com/trellis-hmm/trellis/internal/prob"
+	"github.com/trellis-hmm/trellis/internal/transition"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -93,7 +94,6 @@ func (f *fitting) stateRange() (least, most int) {
 // prepare arranges the source, with the columns of labels and weights after the model's own.
 func (f *fitting) prepare(source learn.Source) (err error) {
 	core := f.like.core
-	conditions := conditionFields(f.Labels, f.labels.names, f.Weights)
 	if f.Labels != "" {
 		err = unused(f.Labels, "labels", core.Schema)
 	}
@@ -103,8 +103,7 @@ func (f *fitting) prepare(source learn.Source) (err error) {
 	if err != nil {
 		return err
 	}
-	f.like = &Model{core: engine.NewModel(core.Start, core.Moves, core.Blocks, conditions...), states: f.like.states, sequence: f.like.sequence}
-	f.like.core.Conditions = engine.Conditions{End: core.End, Labelled: f.Labels != "", Weighted: f.Weights != ""}
+	f.like = &Model{core: core.Annotated(engine.Annotations{Labels: f.Labels, LabelNames: f.labels.names, Weights: f.Weights}), states: f.like.states, sequence: f.like.sequence}
 	f.fitter, err = learn.New(source, f.like.core, f.profiles, f.learning())
 	if err == nil && f.Weights != "" {
 		f.fitter.Weight, err = meanWeight(source, f.Weights)
@@ -130,8 +129,9 @@ func (f *fitting) checkStateRange() error {
 		return series.ShapeError(fmt.Sprintf("%d rows cannot teach %d states; ask for fewer", rows, most))
 	case least < named || f.Labels != "" && most > named && !f.labels.hidden:
 		return optionf("the labels name %d states; ask for no fewer, and for more only where some labels are empty", named)
-	case f.like.core.Varies():
-		return checkLogitSize(most, f.like.core.Moves.Logit.Design)
+	}
+	if logit, ok := f.like.core.Moves.(*transition.Logit); ok {
+		return checkLogitSize(most, logit.Design)
 	}
 	return nil
 }

@@ -77,7 +77,7 @@ type forecaster struct {
 
 func (f *forecaster) advanced(now []float64) []float64 {
 	next := make([]float64, len(now))
-	f.model.core.Moves.Advance(next, now)
+	f.model.core.Moves.Typical().Advance(next, now)
 	return next
 }
 

@@ -134,8 +134,10 @@ func (m *Model) parameters(visit func(name func() string, value float64)) {
 	s := m.Spec()
 	walk("start", reflect.ValueOf(s.Start), [][]string{m.states}, visit)
 	for from, state := range m.states {
-		for slot, end := m.core.Moves.Slots(from); slot < end; slot++ {
-			visit(func() string { return fmt.Sprintf("transition[%s][%s]", state, m.states[m.core.Moves.Target(slot)]) }, m.core.Moves.Probs[slot])
+		for slot, end := m.core.Moves.Typical().Slots(from); slot < end; slot++ {
+			visit(func() string {
+				return fmt.Sprintf("transition[%s][%s]", state, m.states[m.core.Moves.Typical().Target(slot)])
+			}, m.core.Moves.Typical().Probs[slot])
 		}
 	}
 	walk("effects", reflect.ValueOf(s.Effects), [][]string{m.Features(), m.states, m.states}, visit)

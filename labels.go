@@ -17,20 +17,14 @@ func (m *Model) HeldTo(column string) (*Model, error) {
 	if err := unused(column, "labels", m.free().Schema); err != nil {
 		return nil, err
 	}
-	core := m.core
-	held := engine.NewModel(core.Start, core.Moves, core.Blocks, series.Field{Name: column, Symbols: m.states})
-	held.Conditions = engine.Conditions{End: core.End, Labelled: true}
+	held := m.core.Annotated(engine.Annotations{Labels: column, LabelNames: m.states})
 	return &Model{held, m.states, m.sequence, m.timing, m.fit}, nil
 }
 
 // free is the model without the columns of labels and weights.
 func (m *Model) free() *engine.Model { return freed(m.core) }
 
-func freed(core *engine.Model) *engine.Model {
-	out := engine.NewModel(core.Start, core.Moves, core.Blocks)
-	out.End = core.End
-	return out
-}
+func freed(core *engine.Model) *engine.Model { return core.Annotated(engine.Annotations{}) }
 
 func unused(column, role string, schema series.Schema) error {
 	if slices.ContainsFunc(slices.Concat(schema.Numbers, schema.Symbols), func(f series.Field) bool { return f.Name == column }) {
@@ -86,19 +80,6 @@ func (l labels) states(n int) []string {
 		}
 	}
 	return states
-}
-
-// conditionFields are the columns of labels and of weights, if there are any. A weight comes after its
-// value in the step before, to check it against.
-func conditionFields(labels string, names []string, weights string) (fields []series.Field) {
-	if labels != "" {
-		fields = append(fields, series.Field{Name: labels, Symbols: names})
-	}
-	if weights != "" {
-		domain := &series.Domain{Max: 1e15, Wants: "a weight from 0 to 1e15"}
-		fields = append(fields, series.Field{Name: weights, Lag: 1}, series.Field{Name: weights, Domain: domain, Given: true})
-	}
-	return fields
 }
 
 // totalWeight checks the weights of an arranged batch, and adds up its steps'.

@@ -41,13 +41,13 @@ type pending struct {
 // A maxDelay above zero settles a row by the best path so far, once so many more of its sequence have
 // come. That is an approximation, and may join states that the model keeps apart.
 func (m *Model) NewLiveDecoder(maxDelay, threads int) *Live {
-	merger := &lookback.Merger{Moves: m.core.Moves, MaxDelay: maxDelay, Store: spill.Store{Budget: 16 << 20}}
+	merger := &lookback.Merger{Moves: m.core.Moves.Typical(), MaxDelay: maxDelay, Store: spill.Store{Budget: 16 << 20}}
 	return &Live{stream: m.NewStream(threads), task: engine.BestScores, open: map[int]*pending{}, merger: merger}
 }
 
 // NewLiveSmoother gives each row P(state | its sequence up to lag steps later), exactly.
 func (m *Model) NewLiveSmoother(lag, threads int) *Live {
-	lagger := &lookback.Lagger{Moves: m.core.Moves, Lag: max(lag, 0)}
+	lagger := &lookback.Lagger{Moves: m.core.Moves.Typical(), Lag: max(lag, 0)}
 	return &Live{stream: m.NewStream(threads), task: engine.Beliefs, open: map[int]*pending{}, lagger: lagger}
 }
 

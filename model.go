@@ -50,11 +50,8 @@ func (m *Model) WithTiming(t series.Timing, warnings ...string) *Model {
 // depends on them: the covariates of the emissions, unless the moves have them too.
 func (m *Model) Carried() []string {
 	columns := given(&m.core.Schema)
-	if !m.core.Varies() {
-		return columns
-	}
 	return slices.DeleteFunc(columns, func(name string) bool {
-		return slices.ContainsFunc(m.core.Moves.Logit.Fields, func(f series.Field) bool { return f.Name == name })
+		return slices.ContainsFunc(m.core.Moves.Fields(), func(f series.Field) bool { return f.Name == name })
 	})
 }
 
@@ -64,7 +61,7 @@ func (m *Model) ExpectedStays() []float64 {
 	stays := make([]float64, len(m.states))
 	for from := range stays {
 		leaving := 0.0
-		for to, p := range m.core.Moves.Row(from) {
+		for to, p := range m.core.Moves.Typical().Row(from) {
 			if to != from {
 				leaving += p
 			}
@@ -76,4 +73,4 @@ func (m *Model) ExpectedStays() []float64 {
 
 // LongRunShares gives the share of time that each state holds in the limit, from the model's start.
 // Where there is one stationary distribution, this is it.
-func (m *Model) LongRunShares() []float64 { return m.core.Moves.LongRun(m.core.Start) }
+func (m *Model) LongRunShares() []float64 { return m.core.Moves.Typical().LongRun(m.core.Start) }

@@ -91,9 +91,9 @@ func LoadTask(text []byte) (*Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	conditions := conditionFields(t.file.Labels, t.file.LabelNames, t.file.Weights)
+	annotations := engine.Annotations{Labels: t.file.Labels, LabelNames: t.file.LabelNames, Weights: t.file.Weights}
 	rules := learn.Rules{Blocks: t.file.Rules, Conditions: t.file.Conditions}
-	t.core, err = rules.Guided(engine.NewModel(m.core.Start, m.core.Moves, m.core.Blocks, conditions...))
+	t.core, err = rules.Guided(m.core.Annotated(annotations))
 	return t, err
 }
 

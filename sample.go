@@ -33,7 +33,7 @@ func (m *Model) NewSampler(rng *rand.Rand) (*Sampler, error) {
 func (s *Sampler) Next(steps int) (*series.Batch, []int32) {
 	data := s.model.Schema.Observed().Empty()
 	states := make([]int32, steps)
-	moves := s.model.Moves
+	moves := s.model.Moves.Typical()
 	for t := range states {
 		if s.first != nil {
 			s.state, s.first = prob.Draw(s.rng, s.first), nil
@@ -81,7 +81,7 @@ func (w *writer) draw(out *series.Batch, rng *rand.Rand, state int, like *series
 	w.history.fill(numbers, w.observed)
 	w.emit(rng, state, numbers, codes)
 	if w.model.Labelled {
-		codes[len(codes)-1] = int32(state)
+		codes[w.model.LabelField] = int32(state)
 	}
 	if like != nil {
 		erase(&w.model.Schema, w.step, like)

@@ -58,10 +58,11 @@ func New(s Spec) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	moves, err := s.moves()
-	if err == nil {
-		moves, err = s.varying(moves)
+	typical, err := s.moves()
+	if err != nil {
+		return nil, err
 	}
+	moves, err := s.varying(typical)
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +197,7 @@ func within(field string, err error) error {
 func (m *Model) Spec() Spec {
 	const mostTableStates = 32
 	s := Spec{States: m.States(), Start: slices.Clone(m.core.Start), Sequence: m.sequence, Timing: m.timing, Fit: m.fit.clone()}
-	moves, n := m.core.Moves, len(m.states)
+	moves, n := m.core.Moves.Typical(), len(m.states)
 	if !moves.Sparse() || n <= mostTableStates {
 		s.Transition = moves.Table()
 	}
@@ -208,9 +209,9 @@ func (m *Model) Spec() Spec {
 			s.Edges = append(s.Edges, Edge{name, m.states[moves.Target(slot)], moves.Probs[slot]})
 		}
 	}
-	if moves.Logit != nil {
-		s.Covariates = moves.Logit.Covariates()
-		for table := range slices.Chunk(slices.Clone(moves.Logit.Effects), n*n) {
+	if logit, ok := m.core.Moves.(*transition.Logit); ok {
+		s.Covariates = logit.Design.Covariates()
+		for table := range slices.Chunk(slices.Clone(logit.Effects), n*n) {
 			s.Effects = append(s.Effects, slices.Collect(slices.Chunk(table, n)))
 		}
 	}

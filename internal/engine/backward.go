@@ -16,8 +16,8 @@ func (w *worker) backward() {
 		if first < last {
 			w.replay(first)
 		}
-		if w.method == scaled && !w.Model.Moves.Sparse() {
-			_, w.pass.Moves = w.Model.Moves.Scaled()
+		if w.method == scaled && !w.Model.Moves.Typical().Sparse() {
+			_, w.pass.Moves = w.Model.Moves.Typical().Scaled()
 		}
 		end := min(first+w.sectionSteps, w.length)
 		for from := first + (end-first-1)/w.tileSteps*w.tileSteps; from >= first && from+w.tileSteps > lowest; from -= w.tileSteps {
@@ -63,14 +63,14 @@ func (w *worker) backwardTile(from, to, offset int) {
 		switch {
 		case w.Model.Varies():
 			w.backwardVarying()
-		case w.method == scaled && w.Model.Moves.Sparse():
+		case w.method == scaled && w.Model.Moves.Typical().Sparse():
 			kernel.BackwardSparse(p)
 		case w.method == scaled:
 			kernel.Backward(p)
 		case w.method == wide:
 			kernel.BackwardWide(p)
-		case w.Model.Moves.Sparse():
-			kernel.TraceSparse(p, w.Model.Moves.Edges().First)
+		case w.Model.Moves.Typical().Sparse():
+			kernel.TraceSparse(p, w.Model.Moves.Typical().Edges().First)
 		case w.width == 1:
 			kernel.TraceAlone(p)
 		default:

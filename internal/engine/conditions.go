@@ -12,36 +12,21 @@ import (
 type Conditions struct {
 	// End, if not nil, marks the states in which a sequence may end.
 	End []bool
-	// Labelled holds each step to the state whose index is the last of its symbols, unless that is missing.
+	// Labelled holds each step to the state that its label names, if it has one.
 	Labelled bool
-	// Weighted has Expect count each sequence as often as the last of its numbers says.
+	// Weighted has Expect count each sequence as often as its weight says.
 	Weighted bool
-}
-
-// Under returns the layout with other conditions.
-func (l *Layout) Under(c Conditions) *Layout {
-	out := *l
-	out.Conditions = c
-	return &out
 }
 
 // open reports whether the batch's last sequence goes on in another.
 func (q *Query) open() bool { return q.Final != nil || q.Exit != nil }
-
-// weight is that of a row's sequence.
-func (q *Query) weight(row int) float64 {
-	if !q.Model.Weighted {
-		return 1
-	}
-	return q.Data.Numbers.Values[(row+1)*len(q.Model.Schema.Numbers)-1]
-}
 
 // restrict rules out, in the loaded tile of steps from to to, the states that the conditions forbid.
 func (w *worker) restrict(from, to int, impossible float64) {
 	m, tile := w.Model, w.pass.Density
 	n := m.States
 	if m.Labelled {
-		for c, label := range w.codes[len(m.Schema.Symbols)-1][:w.tile.Cells()] {
+		for c, label := range w.codes[m.LabelField][:w.tile.Cells()] {
 			if label == series.Missing {
 				continue
 			}
@@ -95,7 +80,7 @@ func (w *worker) measureEnding(from, to int) bool {
 // weighCells multiplies a value for each cell of steps from to to by its weight, or divides it.
 func (w *worker) weighCells(cells []float64, from, to int, divide bool) {
 	for c := range cells[:(to-from)*w.width] {
-		switch weight := w.weight(w.rowOf(c, from, to-from)); {
+		switch weight := w.Model.Weight(w.Data, w.rowOf(c, from, to-from)); {
 		case !divide:
 			cells[c] *= weight
 		case weight > 0:

@@ -12,12 +12,12 @@ func (w *worker) beginCounting(stats Stats) {
 	clear(stats)
 	w.stats = stats
 	_, w.pass.Counts, _ = w.Model.Split(stats)
-	size(len(w.pass.Counts), &w.products)
+	size(len(w.Model.Moves.Typical().Probs), &w.products)
 	clear(w.products)
 }
 
 func (w *worker) finishCounting() {
-	for slot, p := range w.Model.Moves.Probs {
+	for slot, p := range w.Model.Moves.Typical().Probs {
 		w.pass.Counts[slot] += p * w.products[slot]
 	}
 }
@@ -93,7 +93,7 @@ func (w *worker) count(from, to, offset int) {
 	switch {
 	case w.Model.Varies():
 		w.countVarying(cells, offset)
-	case w.method == scaled && w.Model.Moves.Sparse():
+	case w.method == scaled && w.Model.Moves.Typical().Sparse():
 		edges := p.Edges
 		for j, degree := range p.Degrees {
 			for _, e := range edges[:degree] {

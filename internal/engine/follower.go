@@ -40,7 +40,7 @@ func NewFollower(m *Model) *Follower {
 	f.before = make([]float64, 2*len(w.pass.Predicted))
 	f.adopt(wide, &f.between)
 	f.narrow()
-	if len(m.Blocks) == 1 && m.States <= kernel.Lanes && !m.Moves.Sparse() && !m.Varies() && !m.Labelled {
+	if len(m.Blocks) == 1 && m.States <= kernel.Lanes && !m.Moves.Typical().Sparse() && !m.Varies() && !m.Labelled {
 		f.point, _ = m.Blocks[0].(emission.Pointwise)
 	}
 	return f

@@ -49,7 +49,7 @@ func (q *Query) impossibility(place series.Place, row int) error {
 		e.demands = append(e.demands, "gives "+strings.Join(values, " with "))
 	}
 	if m.Labelled {
-		field, label := m.Schema.Symbols[len(m.Schema.Symbols)-1], step.Symbols.Codes[len(m.Schema.Symbols)-1]
+		field, label := m.Schema.Symbols[m.LabelField], m.Label(step, 0)
 		if label != series.Missing {
 			e.Columns = append(e.Columns, field.Name)
 			e.demands = append(e.demands, fmt.Sprintf("agrees with the label %s in column %s", series.Quote(field.Symbols[label]), series.Quote(field.Name)))

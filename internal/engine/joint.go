@@ -14,18 +14,25 @@ import (
 // later batch knows that move. So the Final and the Exit of the earlier one are about its own last
 // step, and the joint carries them across.
 type joint struct {
+	into           *transition.Matrix
 	entered        Belief
 	features, logs []float64
 	shares         []float64 // [i*States+j] is P(state i before | state j after)
 	origins        []int     // for Decode, the best state before each
-	accumulator    transition.Accumulator
+	accumulator    transition.Scratch
 }
 
 // cross moves a belief into the first row of valid data.
 func (j *joint) cross(m *Model, data *series.Batch, before *Belief, maximise bool) *Belief {
 	n, after := m.States, &j.entered
 	j.features = m.features(j.features[:0], data, 0)
-	j.logs = m.Moves.LogsGiven(j.logs[:0], j.features)
+	j.into = m.MovesInto(data, 0)
+	j.logs = resize(j.logs, n*n)
+	for to := range n {
+		for from, log := range j.into.Arrivals(to) {
+			j.logs[from*n+to] = log
+		}
+	}
 	j.shares = resize(j.shares, n*n)
 	j.origins = resize(j.origins, n)
 	after.Mantissas, after.Exponents = resize(after.Mantissas, n), resize(after.Exponents, n)
@@ -83,9 +90,17 @@ func (j *joint) retrace(q *Query) {
 		q.Opening[from] = floats.Sum(j.shares[from*n:][:n])
 	}
 	if q.Task == Expect {
-		floats.Scale(q.weight(0), j.shares)
+		floats.Scale(q.Model.Weight(q.Data, 0), j.shares)
 		_, moves, _ := q.Model.Split(q.Stats)
-		floats.Add(moves, j.shares)
-		j.accumulator.AddStep(q.Model.Moves, q.Model.logitStats(q.Stats), j.shares, j.features)
+		floats.Add(moves[:n*n], j.shares)
+		q.Model.Moves.(*transition.Logit).Add(&j.accumulator, oneCell(j.features), oneCell(j.shares), oneCell(j.into.Probs), moves)
 	}
+}
+
+func oneCell(values []float64) []float64 {
+	tile := make([]float64, len(values)*kernel.Lanes)
+	for i, v := range values {
+		tile[i*kernel.Lanes] = v
+	}
+	return tile
 }

@@ -38,16 +38,16 @@ func (w *worker) use(m method) {
 	if m != scaled {
 		model.prepareStart()
 	}
-	if m == wide && !model.Varies() || model.Moves.Sparse() {
-		edges := model.Moves.Edges()
+	if m == wide && !model.Varies() || model.Moves.Typical().Sparse() {
+		edges := model.Moves.Typical().Edges()
 		p.Edges, p.Degrees = edges.List, edges.Degrees
 	}
 	switch m {
 	case scaled:
 		p.Start, w.floor, w.advance = model.Start, kernel.ScaledFloor, kernel.ForwardSparse
-		if !model.Moves.Sparse() {
-			p.Moves, _ = model.Moves.Scaled()
-			p.Least, w.advance = model.Moves.Least(), kernel.Forward
+		if !model.Moves.Typical().Sparse() {
+			p.Moves, _ = model.Moves.Typical().Scaled()
+			p.Least, w.advance = model.Moves.Typical().Least(), kernel.Forward
 		}
 	case wide:
 		p.Start = model.startMantissas
@@ -56,8 +56,8 @@ func (w *worker) use(m method) {
 		w.advance = kernel.ForwardWide
 	case logs:
 		p.Start, w.floor, w.advance = model.startLogs, kernel.ViterbiFloor, kernel.ViterbiSparse
-		if !model.Moves.Sparse() {
-			p.Moves, p.Arrivals = model.Moves.Logs()
+		if !model.Moves.Typical().Sparse() {
+			p.Moves, p.Arrivals = model.Moves.Typical().Logs()
 			w.advance = kernel.Viterbi
 		}
 	}

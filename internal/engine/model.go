@@ -21,43 +21,12 @@ import (
 type Model struct {
 	States int
 	Start  []float64
-	Moves  *transition.Matrix
+	Moves  transition.Moves
 	Blocks []emission.Block
 	*Layout
 
 	startOnce                                 sync.Once
 	startLogs, startMantissas, startExponents []float64
-}
-
-// A Layout says where the blocks' columns lie. Models that differ only in their numbers share one.
-type Layout struct {
-	Schema series.Schema
-	Conditions
-	// Each block's first column of either kind, then that of the moves' covariates, then the end.
-	numbers, symbols []int
-}
-
-// NewModel keeps its arguments. Its schema ends with the fields that Conditions will read.
-func NewModel(start []float64, moves *transition.Matrix, blocks []emission.Block, conditions ...series.Field) *Model {
-	l := &Layout{numbers: []int{0}, symbols: []int{0}}
-	add := func(fields []series.Field) {
-		l.Schema.Add(fields...)
-		l.numbers = append(l.numbers, len(l.Schema.Numbers))
-		l.symbols = append(l.symbols, len(l.Schema.Symbols))
-	}
-	for _, block := range blocks {
-		add(block.Fields())
-	}
-	if moves.Logit != nil {
-		add(moves.Logit.Fields)
-	}
-	l.Schema.Add(conditions...)
-	return l.With(start, moves, blocks)
-}
-
-// With is NewModel for blocks that read the columns of this layout.
-func (l *Layout) With(start []float64, moves *transition.Matrix, blocks []emission.Block) *Model {
-	return &Model{States: len(start), Start: start, Moves: moves, Blocks: blocks, Layout: l}
 }
 
 func (m *Model) prepareStart() {
@@ -90,22 +59,29 @@ func (m *Model) Redraw(rng *rand.Rand, state int, numbers []float64, codes []int
 	}
 }
 
-// Stats holds the expected counts of an E-step: of first states, of moves by slot, then each
-// block's statistics, and last those of a logit. Those of two batches merge by addition.
+// Varies reports whether the moves depend on the row.
+func (m *Model) Varies() bool { return len(m.Moves.Fields()) > 0 }
+
+// MovesInto gives the matrix into a row of arranged data that a query has accepted.
+func (m *Model) MovesInto(data *series.Batch, row int) *transition.Matrix {
+	return m.Moves.Into(m.Covariates(data, row))
+}
+
+// Stats holds the statistics of an E-step: the expected counts of first states, then the statistics of
+// the moves, then each block's. Those of two batches merge by addition.
 type Stats []float64
 
 // StatsSize is the length of the model's Stats.
 func (m *Model) StatsSize() int {
-	size := m.States + len(m.Moves.Probs) + m.Moves.StatsSize()
+	size := m.States + m.Moves.StatsSize()
 	for _, block := range m.Blocks {
 		size += block.StatsSize()
 	}
 	return size
 }
 
-// Split gives the parts of s. Those of the blocks follow each other in rest.
-func (m *Model) Split(s Stats) (starts, moves, rest []float64) {
-	return s[:m.States], s[m.States:][:len(m.Moves.Probs)], s[m.States+len(m.Moves.Probs):]
+// Split gives the parts of s. Those of the blocks follow each other in blocks.
+func (m *Model) Split(s Stats) (starts, moves, blocks []float64) {
+	end := m.States + m.Moves.StatsSize()
+	return s[:m.States], s[m.States:end], s[end:]
 }
-
-func (m *Model) logitStats(s Stats) []float64 { return s[len(s)-m.Moves.StatsSize():] }

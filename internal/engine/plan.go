@@ -145,6 +145,6 @@ func (q *Query) jobs(packs int) int {
 	}
 	const mostJobs, mostValues, workPerValue = 256, 1 << 25, 256
 	size := len(q.Stats)
-	work := int64(q.steps) * int64(len(q.Model.Moves.Probs)+16*q.Model.States)
+	work := int64(q.steps) * int64(len(q.Model.Moves.Typical().Probs)+16*q.Model.States)
 	return min(packs, max(2, int(min(work/int64(workPerValue*size), mostJobs, int64(mostValues/size)))&^1))
 }

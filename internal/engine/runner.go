@@ -194,7 +194,7 @@ func (r *Runner) merge(q *Query) {
 		}
 	}
 	for i := 0; q.Task == Expect && q.Model.Weighted && i < len(q.Scores); i++ {
-		q.Scores[i] *= q.weight(q.begin(i))
+		q.Scores[i] *= q.Model.Weight(q.Data, q.begin(i))
 	}
 	sum = prob.Sum{}
 	for run := range slices.Chunk(q.Scores, 16) { // too short to lose more than a digit

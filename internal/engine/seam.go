@@ -65,7 +65,7 @@ func (w *worker) findMargin() int {
 		limit *= 2
 	}
 	limit = min(limit, length/6)
-	if fillsLanes || limit < fewest || !w.Model.Moves.Forgets() {
+	if fillsLanes || limit < fewest || !w.Model.Moves.Typical().Forgets() {
 		return 0
 	}
 	const spare = 4.0 / 3

@@ -3,6 +3,7 @@ package engine
 import (
 	"math"
 
+	"github.com/trellis-hmm/trellis/internal/covariate"
 	"github.com/trellis-hmm/trellis/internal/kernel"
 	"github.com/trellis-hmm/trellis/internal/transition"
 	"github.com/trellis-hmm/trellis/series"
@@ -17,24 +18,20 @@ type varier struct {
 	row             []float64
 	edges           []kernel.Edge
 	degrees         []int
-	accumulator     transition.Accumulator
+	accumulator     transition.Scratch
 }
-
-// Varies reports whether the moves depend on covariates.
-func (m *Model) Varies() bool { return m.Moves.Logit != nil }
 
 // features appends those of a row of arranged data.
 func (m *Model) features(out []float64, data *series.Batch, row int) []float64 {
 	last := len(m.Blocks)
-	return m.Moves.Logit.Row(out, data.Numbers.Values[row*len(m.Schema.Numbers)+m.numbers[last]:], data.Symbols.Codes[row*len(m.Schema.Symbols)+m.symbols[last]:])
+	return m.design().Row(out, data.Numbers.Values[row*len(m.Schema.Numbers)+m.numbers[last]:], data.Symbols.Codes[row*len(m.Schema.Symbols)+m.symbols[last]:])
 }
 
-// MovesInto gives the moves into a row of arranged data that a query has accepted.
-func (m *Model) MovesInto(data *series.Batch, row int) *transition.Matrix {
-	if !m.Varies() {
-		return m.Moves
+func (m *Model) design() *covariate.Design {
+	if logit, ok := m.Moves.(*transition.Logit); ok {
+		return logit.Design
 	}
-	return m.Moves.Given(m.features(nil, data, row))
+	return nil
 }
 
 // useVarying is use's part for such moves.
@@ -51,14 +48,14 @@ func (w *worker) useVarying(m method) {
 
 // featuresAt is the part of the section's features that begins offset steps into it.
 func (w *worker) featuresAt(offset int) []float64 {
-	return w.features[offset*w.width*w.Model.Moves.Logit.Features():]
+	return w.features[offset*w.width*w.Model.design().Features():]
 }
 
 // vary sets the moves of the loaded tile, of steps from to to.
 func (w *worker) vary(from, to, offset int) {
 	p, m, rows := &w.pass, w.Model, w.tile.Rows
 	w.lookAhead(w.featuresAt(offset), from, to)
-	m.Moves.Logits(p.Varying, w.featuresAt(offset), rows)
+	m.Moves.(*transition.Logit).Logits(p.Varying, w.featuresAt(offset), rows)
 	if w.method == scaled {
 		kernel.Softmax(p.Varying, m.States)
 	} else {
@@ -66,7 +63,7 @@ func (w *worker) vary(from, to, offset int) {
 	}
 	for i := range w.width {
 		if w.lanes[i].begin+to == w.steps && w.open() {
-			w.stay(p.Varying[kernel.At((to-from-1)*w.width+i, len(m.Moves.Probs)):])
+			w.stay(p.Varying[kernel.At((to-from-1)*w.width+i, len(m.Moves.Typical().Probs)):])
 		}
 	}
 }
@@ -87,7 +84,7 @@ func (w *worker) stay(cell []float64) {
 
 // lookAhead sets out to the features of the row after each cell of the loaded tile.
 func (w *worker) lookAhead(out []float64, from, to int) {
-	logit := w.Model.Moves.Logit
+	logit := w.Model.design()
 	t := w.view(len(w.Model.Blocks))
 	last := (to - from - 1) * w.width
 	d := logit.Features()
@@ -118,7 +115,7 @@ func (w *worker) backwardVarying() {
 	case wide:
 		counts := p.Counts
 		size(len(p.Varying), &w.flows)
-		size(len(w.Model.Moves.Probs), &w.spare)
+		size(len(w.Model.Moves.Typical().Probs), &w.spare)
 		p.Counts, p.Flows = w.spare, w.flows
 		kernel.BackwardWideVarying(p)
 		p.Counts = counts
@@ -142,5 +139,5 @@ func (w *worker) countVarying(cells, offset int) {
 		w.units = append(w.units, ones[:]...)
 	}
 	kernel.Dot(p.Counts, w.units, w.flows, rows, 1, n*n, 1, n*n)
-	w.accumulator.Add(m.Moves, m.logitStats(w.stats), w.flows, p.Varying, w.featuresAt(offset), rows)
+	m.Moves.(*transition.Logit).Add(&w.accumulator, w.featuresAt(offset)[:rows*kernel.Lanes*m.design().Features()], w.flows, p.Varying, p.Counts)
 }

@@ -89,7 +89,7 @@ func (w *worker) wholeRows() int {
 // cellValues is the size of a cell, as a number of states.
 func (q *Query) cellValues() int {
 	n := q.Model.States
-	if logit := q.Model.Moves.Logit; logit != nil {
+	if logit := q.Model.design(); logit != nil {
 		n += (n*n + logit.Features()) / 2
 	}
 	return n
@@ -121,8 +121,8 @@ func (w *worker) arrange(width, length int) {
 	}
 	w.tileSteps, w.sectionSteps = tile*perRow, section*perRow
 	// Assembly cannot be preempted, so one call takes only so many steps.
-	w.callSteps = max(1, 1<<18/len(w.Model.Moves.Probs))
-	if width == 1 && n > kernel.Lanes && !w.Model.Moves.Sparse() { // whose loop is in Go, and likes whole rows
+	w.callSteps = max(1, 1<<18/len(w.Model.Moves.Typical().Probs))
+	if width == 1 && n > kernel.Lanes && !w.Model.Moves.Typical().Sparse() { // whose loop is in Go, and likes whole rows
 		w.callSteps = kernel.Rows(w.callSteps) * kernel.Lanes
 	}
 
@@ -136,7 +136,7 @@ func (w *worker) arrange(width, length int) {
 	w.marked, w.shifted = true, true
 	size(section*kernel.Lanes, &w.mass)
 	size(section*kernel.Lanes*n, &w.density)
-	if logit := w.Model.Moves.Logit; logit != nil {
+	if logit := w.Model.design(); logit != nil {
 		size(section*kernel.Lanes*n*n, &w.moves)
 		size(section*kernel.Lanes*logit.Features(), &w.features)
 	}

@@ -24,7 +24,7 @@ func (s *seeder) carved(rng *rand.Rand, runner *engine.Runner, from *climb, path
 	for t := begin; t < begin+length; t++ {
 		labels[t] = gone
 	}
-	rows := slices.Collect(slices.Chunk(slices.Clone(from.model.Moves.Probs), n))
+	rows := slices.Collect(slices.Chunk(slices.Clone(from.model.Moves.Typical().Probs), n))
 	for i, row := range rows {
 		row[gone] = 0
 		if i == int(gone) {

@@ -216,19 +216,16 @@ func (f *Fitter) determined(p *point) (int, error) {
 	if f.rules.HoldMoves {
 		return count, nil
 	}
-	features := 1
-	if m.Varies() {
-		aliased, err := f.aliased(m.Moves.Logit.Fields)
-		if err != nil {
-			return 0, err
-		}
-		features = m.Moves.Logit.Features() - aliased
+	aliased, err := f.aliased(m.Moves.Fields())
+	if err != nil {
+		return 0, err
 	}
+	features := m.Moves.Freedom()/max(m.Moves.Typical().Freedom(), 1) - aliased
 	moves := 0
 	for from := range m.States {
-		begin, end := m.Moves.Slots(from)
+		begin, end := m.Moves.Typical().Slots(from)
 		if p.couldLeave(from) {
-			moves += features * prob.Freedom(m.Moves.Probs[begin:end])
+			moves += features * prob.Freedom(m.Moves.Typical().Probs[begin:end])
 		}
 	}
 	if f.rules.Start == Stationary { // first rows speak of the long run

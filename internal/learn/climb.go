@@ -71,9 +71,9 @@ func (s slope) evaluate(runner *engine.Runner, m *engine.Model) (point, error) {
 	p.visits = slices.Clone(starts)
 	p.sequences = floats.Sum(starts)
 	for from := range m.States {
-		for slot, end := m.Moves.Slots(from); slot < end; slot++ {
+		for slot, end := m.Moves.Typical().Slots(from); slot < end; slot++ {
 			p.departures[from] += moves[slot]
-			p.visits[m.Moves.Target(slot)] += moves[slot]
+			p.visits[m.Moves.Typical().Target(slot)] += moves[slot]
 		}
 	}
 	p.next, p.floored = s.rules.update(m, stats, s.profiles)

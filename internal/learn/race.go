@@ -166,7 +166,7 @@ func (c *climb) resembles(other *climb) bool {
 	ours, scales := byState(c.model)
 	theirs, theirScales := byState(other.model)
 	alike := func(i, j int) bool {
-		ratio := (1.000001 - c.model.Moves.At(i, i)) / (1.000001 - other.model.Moves.At(j, j))
+		ratio := (1.000001 - c.model.Moves.Typical().At(i, i)) / (1.000001 - other.model.Moves.Typical().At(j, j))
 		for k, v := range ours[i] {
 			if math.Abs(v-theirs[j][k]) > emissionGap*max(scales[i][k], theirScales[j][k]) {
 				return false

@@ -95,7 +95,8 @@ func (s slope) readied(runner *engine.Runner, c *climb) (ready *engine.Model, se
 			return nil, nil, err
 		}
 		if !s.rules.HoldMoves {
-			separated = m.Separated(stats)
+			_, moves, _ := m.Split(stats)
+			separated = m.Moves.Separated(moves)
 		}
 		if floors {
 			ready = s.rules.started(m.Floored(stats, c.visits), c.model)
@@ -134,7 +135,7 @@ func (f *Fitter) inspect(r *Result, c *climb, order, separated []int) {
 		}
 		if c.visits[j] <= unvisited {
 			r.Unvisited = append(r.Unvisited, k)
-		} else if c.departures[j] <= unvisited && len(order) > 1 && !f.rules.HoldMoves && !f.rules.Labelled && r.Top.Moves.At(k, k) < 1 {
+		} else if c.departures[j] <= unvisited && len(order) > 1 && !f.rules.HoldMoves && !f.rules.Labelled && r.Top.Moves.Typical().At(k, k) < 1 {
 			r.NeverLeft = append(r.NeverLeft, k)
 		}
 	}

@@ -81,7 +81,7 @@ func (r *Rules) started(m, before *engine.Model) *engine.Model {
 	case Held:
 		return m.With(before.Start, m.Moves, m.Blocks)
 	case Stationary:
-		return m.With(m.Moves.Stationary(), m.Moves, m.Blocks)
+		return m.With(m.Moves.Typical().Stationary(), m.Moves, m.Blocks)
 	case Evened, Free:
 	}
 	return m
@@ -89,11 +89,11 @@ func (r *Rules) started(m, before *engine.Model) *engine.Model {
 
 // shaped gives a made-up model the topology of the rules, and the covariates of like.
 func (r *Rules) shaped(m, like *engine.Model) *engine.Model {
-	n, start, moves := m.States, m.Start, m.Moves
+	n, start, moves := m.States, m.Start, m.Moves.Typical()
 	if r.banded() {
 		moves = transition.New(n, func(from int) (row []transition.Move) {
 			first, last := max(from-r.Behind, 0), min(from+r.Ahead, n-1)
-			stay := min(max(m.Moves.At(from, from), 0.05), 1-1e-9)
+			stay := min(max(m.Moves.Typical().At(from, from), 0.05), 1-1e-9)
 			if first == last {
 				stay = 1
 			}
@@ -110,10 +110,7 @@ func (r *Rules) shaped(m, like *engine.Model) *engine.Model {
 		start = make([]float64, n)
 		start[0] = 1
 	}
-	if like.Varies() {
-		moves = moves.Varying(like.Moves.Logit.Design, nil)
-	}
-	m = m.With(start, moves, m.Blocks)
+	m = m.With(start, like.Moves.WithTypical(moves), m.Blocks)
 	return r.started(m, m)
 }
 
@@ -138,11 +135,11 @@ func (r *Rules) update(m *engine.Model, stats engine.Stats, profiles [][]series.
 		}
 	}
 	if r.MoveCount != nil {
-		m.Imagine(stats, r.moveCounts(m.Moves))
+		m.Moves.AddPriorCounts(moves, r.moveCounts(m.Moves.Typical()))
 	}
 	next, floored = m.Update(stats, profiles)
 	if r.Start == Stationary && !r.HoldMoves {
-		next = next.With(next.Start, m.Moves.UpdateStationary(starts, moves), next.Blocks)
+		next = next.With(next.Start, m.Moves.Typical().UpdateStationary(starts, moves), next.Blocks)
 	}
 	return r.started(next, m), floored
 }
@@ -165,7 +162,7 @@ func (r *Rules) Iterate(m *engine.Model, expect func(*engine.Model) (engine.Stat
 func (r *Rules) logPrior(m *engine.Model) float64 {
 	sum := prob.Explained(r.StartCounts, m.Start)
 	if r.MoveCount != nil {
-		sum += prob.Explained(r.moveCounts(m.Moves), m.Moves.Probs)
+		sum += prob.Explained(r.moveCounts(m.Moves.Typical()), m.Moves.Typical().Probs)
 	}
 	for _, block := range m.Blocks {
 		sum += emission.LogPrior(block)
@@ -203,10 +200,9 @@ func (r *Rules) freeGroups(m *engine.Model) (groups [][]int) {
 		odds(0, m.Start, floats.MaxIdx(m.Start))
 	}
 	v := vectorOf(m)
-	for first := m.States; first < v.moves && !r.HoldMoves; first += len(m.Moves.Probs) {
-		for from := range m.States {
-			begin, end := m.Moves.Slots(from)
-			odds(first+begin, m.Moves.Probs[begin:end], floats.MaxIdx(m.Moves.Probs[begin:end]))
+	if !r.HoldMoves {
+		for _, group := range m.Moves.FreeGroups() {
+			groups = append(groups, []int{m.States + group[0]})
 		}
 	}
 	for b, block := range m.Blocks {

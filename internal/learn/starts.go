@@ -232,7 +232,7 @@ func (s *seeder) moved(rng *rand.Rand, runner *engine.Runner, from *climb, path 
 		return s.fresh(rng, runner)
 	}
 	parts := slices.Clone(labels)
-	stay := 1 / (1.001 - from.model.Moves.Probs[int(split)*(n+1)])
+	stay := 1 / (1.001 - from.model.Moves.Typical().Probs[int(split)*(n+1)])
 	s.cluster(rng, parts, eligible, min(s.stretch(rng, 2), int(stay)+1, len(path)), []int32{split, gone})
 	for _, t := range eligible {
 		labels[t] = parts[t]
@@ -244,13 +244,13 @@ func (s *seeder) moved(rng *rand.Rand, runner *engine.Runner, from *climb, path 
 		if i == gone {
 			source = split
 		}
-		row := slices.Clone(from.model.Moves.Probs[int(source)*n:][:n])
+		row := slices.Clone(from.model.Moves.Typical().Probs[int(source)*n:][:n])
 		both := row[split]
 		row[split], row[gone] = both/2, both/2
 		if source == split {
 			row[i], row[split+gone-i] = both*math.Sqrt(apart), both*(1-math.Sqrt(apart))
 		}
-		floats.AddConst(0.05*(1.001-from.model.Moves.Probs[int(source)*(n+1)])/float64(n), row)
+		floats.AddConst(0.05*(1.001-from.model.Moves.Typical().Probs[int(source)*(n+1)])/float64(n), row)
 		floats.Scale(1/floats.Sum(row), row)
 		rows[i] = row
 	}

@@ -4,101 +4,111 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/trellis-hmm/trellis/emission"
 	"github.com/trellis-hmm/trellis/internal/covariate"
 	"github.com/trellis-hmm/trellis/internal/kernel"
 	"github.com/trellis-hmm/trellis/internal/prob"
+	"github.com/trellis-hmm/trellis/series"
 )
 
-// A Logit makes the moves into a step depend on its features. The log-odds of a move are the log of its
-// probability in the matrix, plus each feature times its effect. A zero stays zero.
+// A Logit makes the moves into a row depend on its features. The log-odds of a move are the log of its
+// typical probability, plus each feature times its effect. A zero stays zero.
 type Logit struct {
-	*covariate.Design
+	Design  *covariate.Design
 	Effects []float64 // feature × slot, from feature 1 on
+	typical *Matrix   // dense
 	weights []float64 // for kernel.Linear: every feature's, with the logs as those of the constant
 }
 
-// Varying returns a dense matrix that is m where all features are zero. Nil effects are zeros.
-func (m *Matrix) Varying(design *covariate.Design, effects []float64) *Matrix {
-	n, d := m.States, design.Features()
-	out := &Matrix{States: n, Probs: make([]float64, n*n), Logit: &Logit{design, make([]float64, (d-1)*n*n), kernel.NewMatrix(d, n*n)}}
-	for from := range n {
-		for to, p := range m.Row(from) {
-			out.Probs[from*n+to] = p
-		}
-	}
-	for slot, p := range out.Probs {
-		weights := out.Logit.weights[kernel.At(slot, d):]
+// NewLogit returns moves that are the matrix where all features are zero. Nil effects are zeros.
+func NewLogit(typical *Matrix, design *covariate.Design, effects []float64) *Logit {
+	slots, d := typical.States*typical.States, design.Features()
+	l := &Logit{design, make([]float64, (d-1)*slots), typical.dense(), kernel.NewMatrix(d, slots)}
+	for slot, p := range l.typical.Probs {
+		weights := l.weights[kernel.At(slot, d):]
 		weights[0] = prob.Log(p)
-		for f := 1; f < d && p > 0 && effects != nil; f++ {
-			at := (f-1)*n*n + slot
-			out.Logit.Effects[at], weights[f*kernel.Lanes] = effects[at], effects[at]
+		if p == 0 || effects == nil {
+			continue
+		}
+		for f := 1; f < d; f++ {
+			at := (f-1)*slots + slot
+			l.Effects[at] = effects[at]
+			weights[f*kernel.Lanes] = effects[at]
 		}
 	}
-	return out
+	return l
 }
 
-// Logits sets a tile of States² values to the log-odds of the moves, for a tile of features.
-func (m *Matrix) Logits(out, features []float64, rows int) {
-	kernel.Linear(out, features, m.Logit.weights, rows, m.Logit.Features(), len(m.Probs))
+// Fields implements Moves.
+func (l *Logit) Fields() []series.Field { return l.Design.Fields }
+
+// Typical implements Moves.
+func (l *Logit) Typical() *Matrix { return l.typical }
+
+// WithTypical implements Moves.
+func (l *Logit) WithTypical(m *Matrix) Moves { return NewLogit(m, l.Design, nil) }
+
+// Permuted implements Moves.
+func (l *Logit) Permuted(order []int) Moves {
+	return NewLogit(l.typical.Permuted(order).Typical(), l.Design, permuteTables(l.Effects, order))
 }
 
-// LogsGiven appends the logs of the moves into a step that has these features.
-func (m *Matrix) LogsGiven(out, features []float64) []float64 {
-	for slot := range m.Probs {
-		sum := 0.0
+// Into implements Moves.
+func (l *Logit) Into(numbers []float64, codes []int32) *Matrix {
+	features := l.Design.Row(make([]float64, 0, l.Design.Features()), numbers, codes)
+	logs := make([]float64, len(l.typical.Probs))
+	for slot := range logs {
+		weights := l.weights[kernel.At(slot, len(features)):]
 		for f, z := range features {
-			sum += z * m.Logit.weights[kernel.At(slot, len(features))+f*kernel.Lanes]
-		}
-		out = append(out, sum)
-	}
-	for at := len(out) - len(m.Probs); at < len(out); at += m.States {
-		row := out[at:][:m.States]
-		top := slices.Max(row) // first, so that a huge logit cannot round the sum's log away
-		for j := range row {
-			row[j] -= top
-		}
-		for j, total := 0, prob.LogSum(row); j < len(row); j++ {
-			row[j] -= total
+			logs[slot] += z * weights[f*kernel.Lanes]
 		}
 	}
-	return out
+	for row := range slices.Chunk(logs, l.typical.States) {
+		floats.AddConst(-slices.Max(row), row) // first, so that a huge logit cannot round the sum's log away
+		floats.AddConst(-prob.LogSum(row), row)
+	}
+	return fromLogs(l.typical.States, logs)
 }
 
-// Given is the plain matrix of the moves into a step that has these features. Its Arrivals keep the
-// logs of moves that are too unlikely for Probs.
-func (m *Matrix) Given(features []float64) *Matrix {
-	n, logs := m.States, m.LogsGiven(make([]float64, 0, len(m.Probs)), features)
-	out := &Matrix{States: n, Probs: logs}
-	out.logOnce.Do(func() { out.layLogs(func(slot int) float64 { return logs[slot] }) })
-	for slot, log := range logs {
-		out.Probs[slot] = math.Exp(log)
-	}
-	return out
+// Probs implements Varying.
+func (l *Logit) Probs(t *emission.Tile, s *Scratch, out []float64) {
+	l.logits(t, s, out)
+	kernel.Softmax(out, l.typical.States)
 }
 
-// Parameters lists the logs of the slots and then any effects, with their scales as a block gives them.
-func (m *Matrix) Parameters() (values, scales []float64) {
-	for _, p := range m.Probs {
-		values = append(values, prob.Log(p))
-		scales = append(scales, 1/math.Sqrt(p))
-	}
-	for at := 0; m.Logit != nil && at < len(m.Logit.Effects); at++ {
-		slot := at % len(m.Probs)
-		values = append(values, m.Logit.Effects[at])
-		scales = append(scales, scales[slot]/m.Logit.Spreads[1+at/len(m.Probs)])
-	}
-	return values, scales
+// LogProbs implements Varying.
+func (l *Logit) LogProbs(t *emission.Tile, s *Scratch, out []float64) {
+	l.logits(t, s, out)
+	kernel.LogSoftmax(out, l.typical.States)
 }
 
-// WithParameters returns a like matrix with other values.
-func (m *Matrix) WithParameters(values []float64) *Matrix {
-	if m.Logit == nil {
-		return m.Rebuilt(values, func(row, logs, _ []float64) { prob.Softmax(row, logs) })
+func (l *Logit) logits(t *emission.Tile, s *Scratch, out []float64) {
+	kernel.Linear(out, l.features(t, s), l.weights, t.Rows, l.Design.Features(), len(l.typical.Probs))
+}
+
+func (l *Logit) features(t *emission.Tile, s *Scratch) []float64 {
+	s.features = kernel.Resize(s.features, t.Cells()*l.Design.Features())
+	l.Design.Tile(s.features, t.Numbers, t.Stride, t.Codes, t.Rows)
+	return s.features
+}
+
+// Parameters implements Moves, with the typical matrix's and then the effects.
+func (l *Logit) Parameters() (values, scales []float64) {
+	values, scales = l.typical.Parameters()
+	slots := len(values)
+	for at := range l.Effects {
+		scales = append(scales, scales[at%slots]/l.Design.Spreads[1+at/slots])
 	}
-	// A move that is all but impossible at the centre may be common elsewhere, so the floor is far lower.
+	return append(values, l.Effects...), scales
+}
+
+// WithParameters implements Moves.
+func (l *Logit) WithParameters(values []float64) Moves {
+	// A move that is all but impossible at the centre may be common elsewhere, so the floor is far lower than a matrix's.
 	const lowestLog = -600
-	n, effects := m.States, slices.Clone(values[len(m.Probs):])
-	centre := m.Rebuilt(values, func(row, logs, _ []float64) {
+	typical := l.typical.Rebuilt(values, func(row, logs, _ []float64) {
 		total := prob.LogSum(logs)
 		for j, log := range logs {
 			if !math.IsInf(log, -1) {
@@ -106,20 +116,38 @@ func (m *Matrix) WithParameters(values []float64) *Matrix {
 			}
 		}
 	})
+	n := typical.States
+	effects := slices.Clone(values[n*n:])
 	for at := 0; at < len(effects); at += n {
 		row := effects[at:][:n]
-		for j, own := 0, row[m.Baseline(at/n%n)]; j < n; j++ {
-			row[j] = min(max(row[j]-own, -covariate.Largest), covariate.Largest)
+		reference := row[l.reference(at/n%n)]
+		for j := range row {
+			row[j] = min(max(row[j]-reference, -covariate.Largest), covariate.Largest)
 		}
 	}
-	return centre.Varying(m.Logit.Design, effects)
+	return NewLogit(typical, l.Design, effects)
 }
 
-// Baseline is the move whose effects learning keeps at zero: staying, or else the first that is allowed.
-func (m *Matrix) Baseline(from int) int {
-	row := m.Probs[from*m.States:][:m.States]
+// reference is the move whose effects learning keeps at zero: staying, or else the first that is allowed.
+func (l *Logit) reference(from int) int {
+	begin, end := l.typical.Slots(from)
+	row := l.typical.Probs[begin:end]
 	if row[from] > 0 {
 		return from
 	}
 	return slices.IndexFunc(row, func(p float64) bool { return p > 0 })
 }
+
+// FreeGroups implements Moves. Each feature has those of the typical matrix.
+func (l *Logit) FreeGroups() (groups [][]int) {
+	typical := l.typical.FreeGroups()
+	for f := range l.Design.Features() {
+		for _, group := range typical {
+			groups = append(groups, []int{f*len(l.typical.Probs) + group[0]})
+		}
+	}
+	return groups
+}
+
+// Freedom implements Moves.
+func (l *Logit) Freedom() int { return l.typical.Freedom() * l.Design.Features() }

@@ -1,26 +1,23 @@
-// Package transition holds the probabilities of moving between states, densely or as edges, and
-// how they depend on covariates.
 package transition
 
 import (
 	"iter"
 	"slices"
 
-	"github.com/trellis-hmm/trellis/internal/prob"
+	"github.com/trellis-hmm/trellis/series"
 )
 
 // sparsity is how many times fewer than n² the edges must be for a list of them to be the faster form.
 const sparsity = 8
 
-// A Matrix is immutable. Its probabilities lie in slots, row after row: all n² of them if it is
+// A Matrix is moves that are the same at every step. Its probabilities lie in slots, row after row: all n² of them if it is
 // dense, and those above zero if it is sparse.
 type Matrix struct {
 	States int
 	Probs  []float64 // by slot
 	first  []int     // each row's first slot, then the end; nil if dense
 	to     []int     // by slot; nil if dense
-	Logit  *Logit    // if the moves depend on covariates
-	forms
+	layouts
 }
 
 // A Move is an entry of one row.
@@ -44,10 +41,15 @@ func New(states int, moves func(from int) []Move) *Matrix {
 	if len(m.to)*sparsity <= states*states {
 		return m
 	}
-	dense := &Matrix{States: states, Probs: make([]float64, states*states)}
-	for from := range states {
+	return m.dense()
+}
+
+func (m *Matrix) dense() *Matrix {
+	n := m.States
+	dense := &Matrix{States: n, Probs: make([]float64, n*n)}
+	for from := range n {
 		for to, p := range m.Row(from) {
-			dense.Probs[from*states+to] = p
+			dense.Probs[from*n+to] = p
 		}
 	}
 	return dense
@@ -63,6 +65,18 @@ func FromRows(rows [][]float64) *Matrix {
 		return moves
 	})
 }
+
+// Fields implements Moves.
+func (m *Matrix) Fields() []series.Field { return nil }
+
+// Into implements Moves.
+func (m *Matrix) Into([]float64, []int32) *Matrix { return m }
+
+// Typical implements Moves.
+func (m *Matrix) Typical() *Matrix { return m }
+
+// WithTypical implements Moves.
+func (m *Matrix) WithTypical(other *Matrix) Moves { return other }
 
 // Sparse reports whether the matrix is held as edges.
 func (m *Matrix) Sparse() bool { return m.first != nil }
@@ -131,7 +145,7 @@ func (m *Matrix) Retrace(now, next []float64) {
 	}
 }
 
-// Rebuilt returns a matrix of the same form, without a Logit, whose rows fill makes from a value for each slot.
+// Rebuilt returns a matrix with the same slots, whose rows fill makes from a value for each slot.
 func (m *Matrix) Rebuilt(values []float64, fill func(row, values, old []float64)) *Matrix {
 	out := &Matrix{States: m.States, Probs: make([]float64, len(m.Probs)), first: m.first, to: m.to}
 	for from := range m.States {
@@ -141,35 +155,20 @@ func (m *Matrix) Rebuilt(values []float64, fill func(row, values, old []float64)
 	return out
 }
 
-// Freedom is the number of free parameters.
-func (m *Matrix) Freedom() int {
-	free := 0
-	for from := range m.States {
-		begin, end := m.Slots(from)
-		free += prob.Freedom(m.Probs[begin:end])
-	}
-	if m.Logit != nil {
-		free *= m.Logit.Features()
-	}
-	return free
+// Permuted implements Moves.
+func (m *Matrix) Permuted(order []int) Moves {
+	return &Matrix{States: m.States, Probs: permuteTables(m.Probs, order)}
 }
 
-// Permuted returns a dense matrix whose state k is m's state order[k].
-func (m *Matrix) Permuted(order []int) *Matrix {
-	n := m.States
-	permute := func(tables []float64) (out []float64) {
-		for table := range slices.Chunk(tables, n*n) {
-			for _, i := range order {
-				for _, j := range order {
-					out = append(out, table[i*n+j])
-				}
+// permuteTables reorders the rows and the columns of square tables that lie end to end.
+func permuteTables(tables []float64, order []int) (out []float64) {
+	n := len(order)
+	for table := range slices.Chunk(tables, n*n) {
+		for _, i := range order {
+			for _, j := range order {
+				out = append(out, table[i*n+j])
 			}
 		}
-		return out
-	}
-	out := &Matrix{States: n, Probs: permute(m.Probs)}
-	if m.Logit != nil {
-		return out.Varying(m.Logit.Design, permute(m.Logit.Effects))
 	}
 	return out
 }

@@ -2,6 +2,7 @@ package transition
 
 import (
 	"iter"
+	"math"
 	"slices"
 	"sync"
 
@@ -9,8 +10,8 @@ import (
 	"github.com/trellis-hmm/trellis/internal/prob"
 )
 
-// forms holds the layouts that the kernels read. Each is made when it is first needed.
-type forms struct {
+// layouts holds the copies of a matrix that the kernels read. Each is made when it is first needed.
+type layouts struct {
 	scaledOnce, logOnce, edgesOnce, forgetsOnce sync.Once
 
 	forward, backward []float64
@@ -53,6 +54,16 @@ func (m *Matrix) Least() float64 {
 func (m *Matrix) Logs() (moves, arrivals []float64) {
 	m.logOnce.Do(func() { m.layLogs(func(slot int) float64 { return prob.Log(m.Probs[slot]) }) })
 	return m.logs, m.arrivals
+}
+
+// fromLogs makes a dense matrix of logs, which it overwrites. Its Arrivals keep the moves that are too unlikely for Probs.
+func fromLogs(states int, logs []float64) *Matrix {
+	m := &Matrix{States: states, Probs: logs}
+	m.logOnce.Do(func() { m.layLogs(func(slot int) float64 { return logs[slot] }) })
+	for slot, log := range logs {
+		m.Probs[slot] = math.Exp(log)
+	}
+	return m
 }
 
 func (m *Matrix) layLogs(logOf func(slot int) float64) {

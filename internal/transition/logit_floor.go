@@ -10,33 +10,25 @@ import (
 	"github.com/trellis-hmm/trellis/internal/prob"
 )
 
-// Floored returns a matrix in which a move that training never showed is only rare. It takes each state's
-// expected visits, and the statistics that Update does. With covariates the floor holds at their centres,
-// as far as the data allow.
-func (m *Matrix) Floored(visits, counts, stats []float64) *Matrix {
-	var probs []float64
-	for from := range m.States {
-		begin, end := m.Slots(from)
-		probs = append(probs, prob.Raised(m.Probs[begin:end], visits[from])...)
-	}
-	if m.Logit == nil {
-		return m.Rebuilt(probs, func(row, raised, _ []float64) { copy(row, raised) })
-	}
-	values := slices.Concat(prob.Logs(nil, probs), m.Logit.Effects)
-	for from := range m.States {
-		row := logitRow{m, values, from, counts[from*m.States:][:m.States]}
-		s := m.system(from, counts, stats)
+// Floored implements Moves. The floor holds at the centres of the covariates, as far as the data allow.
+func (l *Logit) Floored(stats, visits []float64) Moves {
+	n := l.typical.States
+	values := slices.Concat(prob.Logs(nil, l.typical.floored(visits).Probs), l.Effects)
+	for from := range n {
+		row := logitRow{l.typical, l.Design, values, from, stats[from*n:][:n]}
+		s := l.system(from, stats)
 		row.limitRaising(s)
 		row.offsetEffects(s)
 		row.dropUnseenEffects()
 		row.floorCategories(s, visits[from])
 	}
-	return m.WithParameters(values)
+	return l.WithParameters(values)
 }
 
 // A logitRow is one state's part of the parameters of a floored logit.
 type logitRow struct {
 	old    *Matrix
+	design *covariate.Design
 	values []float64
 	from   int
 	counts []float64
@@ -78,7 +70,7 @@ func (r logitRow) offsetEffects(s system) {
 	for at, change := range covariate.Offset(s.curvature, intercepts) {
 		feature, to := at%s.features, s.targets[at/s.features]
 		if feature > 0 {
-			r.weights(feature)[to] += change / r.old.Logit.Spreads[feature]
+			r.weights(feature)[to] += change / r.design.Spreads[feature]
 		}
 	}
 }
@@ -90,7 +82,7 @@ func (r logitRow) dropUnseenEffects() {
 		if r.raised(to) <= 0 || r.counts[to] >= prob.Unseen {
 			continue
 		}
-		for feature := 1; feature < r.old.Logit.Features(); feature++ {
+		for feature := 1; feature < r.design.Features(); feature++ {
 			r.weights(feature)[to] = r.weights(feature)[commonest]
 		}
 	}
@@ -99,7 +91,7 @@ func (r logitRow) dropUnseenEffects() {
 // floorCategories floors the moves in each category that never showed one of them.
 func (r logitRow) floorCategories(s system, visits float64) {
 	for feature := 1; feature < s.features; feature++ {
-		if !r.old.Logit.IsCategory(feature) || !s.lacksAMove(feature) {
+		if !r.design.IsCategory(feature) || !s.lacksAMove(feature) {
 			continue
 		}
 		centre, effects := r.weights(0), r.weights(feature)
