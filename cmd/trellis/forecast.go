@@ -8,6 +8,7 @@ import (
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/dataset"
+	"github.com/trellis-hmm/trellis/internal/results"
 	"github.com/trellis-hmm/trellis/timeline"
 )
 
@@ -31,11 +32,8 @@ func forecastCommand(s *settings) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		columns, calendar := q.forecastColumns(*levels), q.calendar()
-		if calendar != nil {
-			columns = append(columns, calendar.Column)
-		}
-		return q.writeTable(nil, columns, func(emit emit) error { return q.forecast(stream, calendar, *steps, *levels, emit) })
+		table := results.ForecastTable{Model: q.model, Steps: *steps, Levels: *levels, Calendar: q.calendar()}
+		return q.writeTable(nil, table.Columns(), func(emit emit) error { return q.forecast(stream, table, emit) })
 	})
 }
 
@@ -51,64 +49,36 @@ func (q *query) calendar() *timeline.Calendar {
 	return calendar
 }
 
-func (q *query) forecastColumns(levels []float64) []string {
-	columns := append([]string{"sequence", "ahead"}, q.probabilityColumns()...)
-	schema := q.model.Schema()
-	for _, f := range schema.Numbers {
-		columns = append(columns, "mean_"+f.Name)
-		for _, level := range levels {
-			columns = append(columns, fmt.Sprintf("q%.10g_%s", 100*level, f.Name))
-		}
-	}
-	for _, f := range schema.Symbols {
-		for _, symbol := range f.Symbols {
-			columns = append(columns, "p_"+f.Name+"_"+symbol)
-		}
-	}
-	return columns
-}
-
-func (q *query) forecast(stream *trellis.Stream, calendar *timeline.Calendar, steps int, levels []float64, emit emit) error {
-	const lotValues = 1 << 15
+// forecast writes the table a part at a time, so that a long one needs little memory and can be interrupted.
+func (q *query) forecast(stream *trellis.Stream, table results.ForecastTable, emit emit) error {
+	const partValues = 1 << 15
 	var names, times []string
 	var aheads []int
 	var numbers []float64
 	sequences, _ := stream.Scores()
-	for i, name := range sequences {
-		forecasts, err := stream.Forecast(name, levels...)
+	for row, err := range table.Rows(stream, sequences) {
 		if err != nil {
 			return err
 		}
-		for f := range forecasts {
-			names = append(names, name)
-			aheads = append(aheads, f.Ahead)
-			numbers = append(numbers, f.Probs...)
-			for _, e := range f.Numbers {
-				numbers = append(append(numbers, e.Mean), e.Quantiles...)
-			}
-			for _, p := range f.Symbols {
-				numbers = append(numbers, p...)
-			}
-			if calendar != nil {
-				times = append(times, calendar.Ahead(name, f.Ahead))
-			}
-			if len(numbers) >= lotValues || f.Ahead == steps && i == len(sequences)-1 {
-				if err := q.ctx.Err(); err != nil {
-					return err
-				}
-				values := []dataset.Values{texts(names), {Counts: aheads}, {Numbers: numbers}}
-				if calendar != nil {
-					values = append(values, texts(times))
-				}
-				if err := emit(dataset.Rows{Count: len(names), Values: values}); err != nil {
-					return err
-				}
-				names, times, aheads, numbers = nil, nil, nil, nil
-			}
-			if f.Ahead == steps {
-				break
-			}
+		names = append(names, row.Sequence)
+		aheads = append(aheads, row.Ahead)
+		numbers = append(numbers, row.Numbers...)
+		times = append(times, row.Time)
+		isLast := row.Ahead == table.Steps && row.Sequence == sequences[len(sequences)-1]
+		if len(numbers) < partValues && !isLast {
+			continue
 		}
+		if err := q.ctx.Err(); err != nil {
+			return err
+		}
+		values := []dataset.Values{texts(names), {Counts: aheads}, {Numbers: numbers}}
+		if table.Calendar != nil {
+			values = append(values, texts(times))
+		}
+		if err := emit(dataset.Rows{Count: len(names), Values: values}); err != nil {
+			return err
+		}
+		names, times, aheads, numbers = nil, nil, nil, nil
 	}
 	return nil
 }

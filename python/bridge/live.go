@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/trellis-hmm/trellis"
@@ -99,37 +98,6 @@ func residuals(s *stream, c *call) (any, error) {
 func streamScores(s *stream, _ *call) (any, error) {
 	names, scores := s.Scores()
 	return map[string]any{"names": names, "scores": scores.Sequences, "total": scores.Total}, nil
-}
-
-// forecast fills a row for each sequence and step: the states' probabilities, each number's mean and
-// quantiles, and the symbols' probabilities.
-func forecast(s *stream, c *call) (any, error) {
-	var args struct {
-		Names  []string
-		Steps  int
-		Levels []float64
-	}
-	if err := c.parse(&args); err != nil {
-		return nil, err
-	}
-	out := next[float64](c)
-	for _, name := range args.Names {
-		forecasts, err := s.Forecast(name, args.Levels...)
-		if err != nil {
-			return nil, err
-		}
-		for f := range forecasts {
-			row := slices.Clone(f.Probs)
-			for _, e := range f.Numbers {
-				row = append(append(row, e.Mean), e.Quantiles...)
-			}
-			out = out[copy(out, append(row, slices.Concat(f.Symbols...)...)):]
-			if f.Ahead >= args.Steps {
-				break
-			}
-		}
-	}
-	return nil, nil
 }
 
 func checkpoint(s *stream, _ *call) (any, error) {

@@ -41,11 +41,12 @@ var verbs = map[string]verb{
 	"segments": segments, "best_paths": on(bestPaths), "draw_paths": on(drawPaths),
 	"sample": on(sample), "simulate": on(simulate),
 
-	"stream": on(newStream), "push": onStream(push), "stream_scores": onStream(streamScores), "forecast": onStream(forecast),
+	"stream": on(newStream), "push": onStream(push), "stream_scores": onStream(streamScores),
 	"residuals": onStream(residuals), "checkpoint": onStream(checkpoint), "restore": onStream(restore),
+	"forecast_width": onStream(forecastWidth), "forecast": onStream(forecast),
 
 	"time_candidates": timeCandidates, "arrange": arrange, "fill_arranged": on(fillArranged), "with_timing": on(withTiming),
-	"note_times": onStream(noteTimes), "forecast_times": onStream(forecastTimes), "check_suspect": checkSuspect, "expand_names": expandNames,
+	"note_times": onStream(noteTimes), "check_suspect": checkSuspect, "expand_names": expandNames,
 
 	"held_to": on(heldTo), "evaluate": on(evaluate), "classify": classify,
 	"report": on(page), "explain": on(lesson),

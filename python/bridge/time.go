@@ -236,28 +236,6 @@ func noteTimes(s *stream, c *call) (any, error) {
 	return nil, invalid
 }
 
-// forecastTimes replies with the name of the time, and a text for each sequence and step, if they are known.
-func forecastTimes(s *stream, c *call) (any, error) {
-	var args struct {
-		Names []string
-		Steps int
-	}
-	if err := c.parse(&args); err != nil {
-		return nil, err
-	}
-	calendar := s.coverage.Calendar()
-	if calendar == nil {
-		return nil, nil
-	}
-	var texts []string
-	for _, name := range args.Names {
-		for ahead := range args.Steps {
-			texts = append(texts, calendar.Ahead(name, ahead+1))
-		}
-	}
-	return []any{calendar.Column, texts}, nil
-}
-
 // expandNames turns patterns and ranges into the names of columns.
 func expandNames(c *call) (any, error) {
 	var args struct{ Names, Columns, Taken []string }

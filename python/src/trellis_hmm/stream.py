@@ -79,17 +79,13 @@ class Stream:
 
     def forecast(self, steps: int = 1, quantiles: Sequence[float] = (0.05, 0.5, 0.95)) -> Any:
         """A table of what is expected after each sequence's last row, with the columns of the command's forecast."""
-        schema, names, steps = self.model._schema, list(self.scores()), count("steps", steps)
+        names = list(self.scores())
+        steps = count("steps", steps)
         levels = [float(level) for level in quantiles]
-        columns = [f"p_{state}" for state in self.model.states]
-        for name in schema.numbers:
-            columns += [f"mean_{name}", *(f"q{100 * level:.10g}_{name}" for level in levels)]
-        columns += [f"p_{name}_{symbol}" for name, alphabet in schema.alphabets.items() for symbol in alphabet]
-        values = np.empty((len(names) * steps, len(columns)))
-        self._handle(b"forecast", {"names": names, "steps": steps, "levels": levels}, [values])
-        keys = {"sequence": np.repeat(names, steps), "ahead": np.tile(np.arange(1, steps + 1), len(names))}
-        table: dict[str, Any] = keys | dict(zip(columns, values.T, strict=True))
-        times = self._handle(b"forecast_times", {"names": names, "steps": steps})
-        if times:
-            table.setdefault(times[0], _time.typed(times[1]))
+        numbers = np.empty((len(names) * steps, self._handle(b"forecast_width", levels)))
+        reply = self._handle(b"forecast", {"names": names, "steps": steps, "levels": levels}, [numbers])
+        cells = [np.repeat(names, steps), np.tile(np.arange(1, steps + 1), len(names)), *numbers.T]
+        table = dict(zip(reply["columns"][: len(cells)], cells, strict=True))
+        if reply["times"]:
+            table.setdefault(reply["columns"][-1], _time.typed(reply["times"]))
         return _frames.table(self._like, table)
