@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/trellis-hmm/trellis/internal/results"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -18,25 +19,18 @@ type table struct {
 	Rows   [][]string
 }
 
-// intervals lists the first of the fit's, to the digits that their standard errors leave.
+// intervals lists the fit's intervals, or the first of them if they would swell the page.
 func (a *analysis) intervals() table {
 	const most = 200
-	t := table{Header: []string{"parameter", "estimate", "standard error", "95% interval"}}
+	t := table{Header: results.IntervalColumns()}
 	summary := a.model.Summary()
 	if summary == nil {
 		return t
 	}
-	for _, i := range summary.Intervals[:min(len(summary.Intervals), most)] {
-		row := []string{clipTo(i.Parameter, 100), decimal(rounded(i.Estimate, 4)), i.Lack(), ""}
-		if i.Lack() == "" {
-			digits := 4
-			for digits < 17 && math.Abs(i.Estimate) > i.SE*math.Pow10(digits-2) {
-				digits++
-			}
-			short := func(x float64) string { return decimal(rounded(x, digits)) }
-			row = []string{row[0], short(i.Estimate), decimal(rounded(i.SE, 3)), short(i.Low) + " to " + short(i.High)}
-		}
-		t.Rows = append(t.Rows, row)
+	format := func(x float64, digits int) string { return decimal(rounded(x, digits)) }
+	for _, interval := range summary.Intervals[:min(len(summary.Intervals), most)] {
+		interval.Parameter = clipTo(interval.Parameter, 100)
+		t.Rows = append(t.Rows, results.IntervalRow(interval, format))
 	}
 	if rest := len(summary.Intervals) - most; rest > 0 {
 		t.Rows = append(t.Rows, []string{fmt.Sprintf("and %s more, in the model file", grouped(rest))})

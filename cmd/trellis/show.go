@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"math"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -12,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trellis-hmm/trellis"
+	"github.com/trellis-hmm/trellis/internal/results"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -133,15 +133,12 @@ func (p *page) effects(m *trellis.Model) {
 
 func (p *page) intervals(intervals []trellis.Interval) {
 	if len(intervals) > 0 {
-		p.line("\nparameter\testimate\tstandard error\t95%% interval")
+		p.line("\n%s", strings.Join(results.IntervalColumns(), "\t"))
 	}
-	for _, i := range intervals {
-		if i.Lack() != "" {
-			p.line("%s\t%.4g\t%s\t", printable(i.Parameter), i.Estimate, i.Lack())
-		} else {
-			digits := 4 + int(min(max(math.Log10(math.Abs(i.Estimate)/i.SE)-2, 0), 12))
-			p.line("%s\t%.*g\t%.3g\t%.*g to %.*g", printable(i.Parameter), digits, i.Estimate, i.SE, digits, i.Low, digits, i.High)
-		}
+	format := func(x float64, digits int) string { return strconv.FormatFloat(x, 'g', digits, 64) }
+	for _, interval := range intervals {
+		interval.Parameter = printable(interval.Parameter)
+		p.line("%s", strings.Join(results.IntervalRow(interval, format), "\t"))
 	}
 }
 
