@@ -3,13 +3,13 @@ package main
 import (
 	"io"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/trellis-hmm/trellis/report"
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 func reportCommand(s *settings) *cobra.Command {
@@ -52,11 +52,10 @@ func (q *query) timeColumn() string {
 	if recorded != "" && q.Has(recorded) {
 		return recorded
 	}
-	dated := regexp.MustCompile(`(?i)(^|[^a-z])(date|datetime|timestamp|time|year|quarter|month|week|day)$`)
 	modelled := q.selection.Schema.Empty()
 	used := slices.Concat(modelled.Numbers.Columns, modelled.Symbols.Columns, []string{q.selection.Sequence})
 	for _, name := range q.Columns() {
-		if dated.MatchString(name) && !slices.Contains(used, name) {
+		if timeline.IsTime(timeline.Column{Name: name}) && !slices.Contains(used, name) {
 			return name
 		}
 	}
