@@ -20,10 +20,10 @@ import (
 
 type fitting struct {
 	*settings
-	strip                     strip
-	options                   trellis.FitOptions
-	columns, regressors, ties []string
-	states, init              string
+	strip         strip
+	options       trellis.FitOptions
+	columns, ties []string
+	states, init  string
 }
 
 func fitCommand(s *settings) *cobra.Command {
@@ -78,7 +78,7 @@ func (f *fitting) knowledgeFlags(c *cobra.Command) {
 		return err
 	})
 	flags.StringArrayVar(&o.Covariates, "covariate", nil, "let the move into a row depend on its value in this `COLUMN[:categorical]`; repeat it for more")
-	flags.StringArrayVar(&f.regressors, "regress", nil, "let gaussian means and poisson rates depend on this `COLUMN[:categorical]`; repeat it for more")
+	flags.StringArrayVar(&o.Shared.Covariates, "regress", nil, "let gaussian means and poisson rates depend on this `COLUMN[:categorical]`; repeat it for more")
 	flags.StringVar(&o.Weights, "weights", "", "count each sequence as many times as this `COLUMN` says")
 	choose(c, &o.Start, "start", "the start distribution: plain maximum likelihood, which also leaves out the floors, the chain's long run, or even", "free", "stationary", "uniform")
 	choose(c, &o.Topology, "topology", "allow only moves onwards from the first state, or only to nearby states", "left-to-right", "banded")

@@ -31,7 +31,7 @@ type verb func(*call) (reply any, err error)
 
 var verbs = map[string]verb{
 	"release": release,
-	"threads": setThreads, "families": families, "spell": spell,
+	"threads": setThreads, "family_options": familyOptions, "select_columns": selectColumns, "spell": spell,
 
 	"load": load, "save": on(save), "write_file": writeFile, "describe": on(describe),
 	"build": build, "tables": on(tables), "long_run": on(longRun),
@@ -46,7 +46,7 @@ var verbs = map[string]verb{
 	"forecast_width": onStream(forecastWidth), "forecast": onStream(forecast),
 
 	"time_candidates": timeCandidates, "arrange": arrange, "fill_arranged": on(fillArranged), "with_timing": on(withTiming),
-	"note_times": onStream(noteTimes), "check_suspect": checkSuspect, "expand_names": expandNames,
+	"note_times": onStream(noteTimes), "check_suspect": checkSuspect, "suspect_rows": suspectRows,
 
 	"held_to": on(heldTo), "evaluate": on(evaluate), "classify": classify,
 	"report": on(page), "explain": on(lesson),

@@ -67,18 +67,14 @@ func describe(m *trellis.Model, _ *call) (any, error) {
 	}, nil
 }
 
-// families says which families are for symbols, and names the options that belong to a block.
-func families(*call) (any, error) {
-	symbolic, options := map[string]bool{}, []string{}
-	for _, name := range emission.Names() {
-		family, _ := emission.Lookup(name)
-		symbolic[name] = family.Symbolic
-	}
+// familyOptions names the options that belong to a block.
+func familyOptions(*call) (any, error) {
+	var options []string
 	for field := range reflect.TypeFor[emission.Options]().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		options = append(options, name)
 	}
-	return map[string]any{"symbolic": symbolic, "options": options}, nil
+	return options, nil
 }
 
 func longRun(m *trellis.Model, c *call) (any, error) {

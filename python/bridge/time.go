@@ -63,6 +63,9 @@ func permuted[T any](values []T, order []int) []T {
 	return out
 }
 
+// suspectRows tells Python how much of a column checkSuspect reads, so that it need convert no more.
+func suspectRows(*call) (any, error) { return grouping.MostRows, nil }
+
 // checkSuspect refuses a column that may have taken the place of a model's sequence column.
 func checkSuspect(c *call) (any, error) {
 	var args struct {
@@ -234,14 +237,4 @@ func noteTimes(s *stream, c *call) (any, error) {
 		s.coverage.Note(a.Timeline, data, a.Times)
 	}
 	return nil, invalid
-}
-
-// expandNames turns patterns and ranges into the names of columns.
-func expandNames(c *call) (any, error) {
-	var args struct{ Names, Columns, Taken []string }
-	if err := c.parse(&args); err != nil {
-		return nil, err
-	}
-	names, err := series.Expand(args.Names, args.Columns, func(name string) bool { return slices.Contains(args.Taken, name) })
-	return append([]string{}, names...), err
 }

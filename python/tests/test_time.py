@@ -120,6 +120,19 @@ def test_patterns_and_ranges_of_columns():
         assert trellis_hmm.fit(data, 1, columns=columns, sequence="name").columns == ["n1", "n2", "n10"]
 
 
+def test_column_syntax_is_the_commands():
+    rng = np.random.default_rng(1)
+    data = {"a,b": rng.normal(size=30), "c:d": rng.poisson(2, 30), "z": rng.integers(0, 2, 30)}
+    blocks = [{"columns": "a,b", "covariates": "z:categorical"}, "c:d:poisson"]
+    model = trellis_hmm.fit(data, 1, columns=blocks)
+    assert model.columns == ["a,b", "c:d", "z"]
+    assert [block["family"] for block in model.to_dict()["emissions"]] == ["gaussian", "poisson"]
+    with pytest.raises(DataError, match='"z" is named twice'):
+        trellis_hmm.fit(data, 1, columns="z", covariates="z")
+    with pytest.raises(DataError, match='"y" is not in the data'):
+        trellis_hmm.fit(data, 1, columns="y")
+
+
 def test_options_and_codes_are_not_passed_over():
     x = np.random.default_rng(1).normal(20, 1, 100)
     data = {"x": x, "y": np.abs(x), "z": x**2}

@@ -23,19 +23,24 @@ class Request:
     #: Those of them that are not covariates.
     explained: set[str]
 
+    def add(self, name: str, numeric: bool, covariate: bool) -> None:
+        (self.numbers if numeric else self.symbols).append(name)
+        if not covariate:
+            self.explained.add(name)
 
-def _blocks(columns: Columns, available: Collection[str]) -> Iterator[dict[str, Any]]:
+
+def _blocks(columns: Columns) -> Iterator[dict[str, Any]]:
+    """Each block as a dict, with either the text that the engine parses or a list of names."""
     if isinstance(columns, Mapping):
         columns = [{"columns": names, "family": family} for names, family in columns.items()]
     for column in [columns] if isinstance(columns, str) else columns or ():
         block = dict(column) if isinstance(column, Mapping) else {"columns": column}
-        names = block.get("columns", ())
+        names = block.pop("columns", ())
         if isinstance(names, str):
-            # As in the command, a name with a colon or a comma is taken whole where the data have it.
-            if names not in available and ":" in names:
-                names, _, block["family"] = names.rpartition(":")
-            names = [names] if names in available else names.split(",")
-        yield block | {"columns": [str(name) for name in (names if isinstance(names, Sequence) else [names])]}
+            block["text"] = names
+        else:
+            block["columns"] = [str(name) for name in (names if isinstance(names, Sequence) else [names])]
+        yield block | {"covariates": _listed(block.get("covariates"))}
 
 
 def _listed(names: str | Sequence[str] | None) -> list[str]:
@@ -70,38 +75,24 @@ def request(
     time: str | None,
 ) -> Request:
     """`options` holds fields of FitOptions, `regress`, and the options of families, which go to the blocks that take them."""
-    known, fit = call(b"families"), _fit_options(states, options)
-    symbolic = {f.name: f.symbols is not None for f in init.fields} if init else {}
+    fit = _fit_options(states, options)
+    fit["covariates"] = _listed(fit.get("covariates"))
+    fit["shared"] = {name: fit.pop(name) for name in call(b"family_options") if name in fit and name != "covariates"}
+    fit["shared"]["covariates"] = _listed(fit.pop("regress", None))
+    table = {"columns": list(available), "time": time, "sequence": fit.get("sequence")}
+    model = init.model.number if init and init.model else 0
+    selected = call(b"select_columns", model, table | {"blocks": list(_blocks(columns)), "options": fit})
+    fit["blocks"] = selected["blocks"]
+    fit["covariates"] = selected["covariates"]
+    fit["shared"]["covariates"] = selected["regress"]
 
-    def take(name: str, as_symbols: bool | None = None) -> str:
+    asked = Request(fit, [], [], set())
+    for field in init.fields if init else ():
+        asked.add(field.name, field.symbols is None, field.given)
+    for column in selected["columns"] or ():
+        name = column["name"]
         if name not in available:
             raise no_column(name, available)
-        symbolic.setdefault(name, not holds_numbers(name) if as_symbols is None else as_symbols)
-        return name
-
-    def take_covariates(names: str | Sequence[str] | None) -> list[str]:
-        return [take(name) if name in available else take(name.removesuffix(":categorical"), True) for name in _listed(names)]
-
-    fit["covariates"], regress = take_covariates(fit.get("covariates")), take_covariates(fit.pop("regress", None))
-    for role, as_symbols in (("labels", True), ("weights", False)):
-        if role in fit:
-            take(fit[role], as_symbols)
-    roles = [fit.get("sequence") or "", *(time or "").split(",")]
-    if columns is None and init is None:
-        columns = [name for name in available if name not in roles and name not in symbolic]
-        if len(columns) != 1:
-            raise OptionError(f"the data have the columns {columns[:12]}; say which to model with columns=")
-    fit["shared"] = {name: fit.pop(name) for name in known["options"] if name in fit and name != "covariates"}
-    fit["shared"]["covariates"] = regress
-    blocks = list(_blocks(columns, available))
-    for block in blocks:
-        if not set(block["columns"]) <= set(available):
-            wanted = {"names": block["columns"], "columns": list(available), "taken": [*roles, *symbolic]}
-            block["columns"] = call(b"expand_names", args=wanted)
-        for name in block["columns"]:
-            take(name, known["symbolic"].get(block.get("family")))
-        block["covariates"] = take_covariates(block.get("covariates"))
-    numbers, symbols = ([name for name in symbolic if symbolic[name] == kind] for kind in (False, True))
-    given = {*fit["covariates"], *regress, *(name for block in blocks for name in block["covariates"])}
-    given |= {f.name for f in init.fields if f.given} if init else set()
-    return Request(fit | {"blocks": blocks or None}, numbers, symbols, symbolic.keys() - given)
+        numeric = column["kind"] == "numbers" if column["kind"] else holds_numbers(name)
+        asked.add(name, numeric, column["covariate"])
+    return asked

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 When = Mapping[str, Any]
 Encoded = tuple[str, list[Array | None]]
 
-#: The engine looks at no more of a column that may name sequences.
-_SUSPECT_ROWS = 1 << 18
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -100,8 +98,9 @@ def with_index(data: Any, columns: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def check_suspects(lost: str, others: Mapping[str, Any]) -> None:
     """Refuses data that lack a model's sequence column, if one of the others could name sequences."""
+    rows = call(b"suspect_rows")
     for name, column in others.items():
-        first = column.iloc[:_SUSPECT_ROWS] if hasattr(column, "iloc") else column[:_SUSPECT_ROWS]
+        first = column.iloc[:rows] if hasattr(column, "iloc") else column[:rows]
         if np.ndim(first) == 1:
             head, arrays = _kind(first, name)
             call(b"check_suspect", 0, head | {"lost": lost}, arrays)
