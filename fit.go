@@ -124,7 +124,7 @@ func FitBatches(ctx context.Context, batches iter.Seq2[*series.Batch, error], o 
 			return nil, err
 		}
 	}
-	return o.newFitting().fit(ctx, archive)
+	return o.newFitting().fit(ctx, &learn.Archive{Archive: archive})
 }
 
 // Carried is [Model.Carried] for the data of this fit, with its weights.

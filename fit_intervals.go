@@ -92,7 +92,7 @@ func (o *FitOptions) addIntervals(ctx context.Context, fitter *learn.Fitter, r *
 		(&Model{core: core, states: m.states}).parameters(func(_ func() string, v float64) { values = append(values, v) })
 		return values
 	}
-	top := &Model{core: r.Top, states: m.states} // a floor can add a parameter
+	top := &Model{core: r.Maximiser, states: m.states} // a floor can add a parameter
 	top.parameters(func(name func() string, _ float64) { names = append(names, name()) })
 	estimates, err := o.estimates(ctx, fitter, r, read)
 	s := m.fit
@@ -113,14 +113,14 @@ func (o *FitOptions) estimates(ctx context.Context, fitter *learn.Fitter, r *lea
 	if r.Stop != learn.Converged {
 		return nil, OptionError("they hold only at a maximum, and the fit has not converged")
 	}
-	summit, err := fitter.Summit(ctx, r)
+	maximum, err := fitter.Maximum(ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	if o.Intervals == "information" {
-		return summit.Information(ctx, read)
+		return maximum.Information(ctx, read)
 	}
-	return summit.Bootstrap(ctx, cmp.Or(o.Replicates, 400), func(m *engine.Model, like *series.Batch, rng *rand.Rand) (*series.Batch, error) {
+	return maximum.Bootstrap(ctx, cmp.Or(o.Replicates, 400), func(m *engine.Model, like *series.Batch, rng *rand.Rand) (*series.Batch, error) {
 		data, _, err := simulate(m, like, rng, m.Redraw)
 		if err != nil {
 			return nil, err

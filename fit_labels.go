@@ -48,8 +48,9 @@ func surveyLabels(source learn.Source, column string) (l labels, err error) {
 		}
 		alphabet := data.Symbols.Alphabets[at]
 		seen = append(seen, make([]bool, len(alphabet)-len(seen))...)
-		for ; at < len(data.Symbols.Codes); at += len(data.Symbols.Columns) {
-			if code := data.Symbols.Codes[at]; code < 0 || int(code) >= len(alphabet) || alphabet[code] == "" {
+		for row := range data.Steps() {
+			code := data.Symbols.Codes[row*len(data.Symbols.Columns)+at]
+			if code < 0 || int(code) >= len(alphabet) || alphabet[code] == "" {
 				l.hidden = true
 			} else if !seen[code] {
 				seen[code] = true
@@ -58,11 +59,15 @@ func surveyLabels(source learn.Source, column string) (l labels, err error) {
 		}
 		return nil
 	})
-	if remote, ok := source.(*learn.Remote); ok && err == nil {
-		l.addUnseen(remote.Data, column)
+	if err != nil {
+		return l, err
+	}
+	for _, name := range source.UnseenSymbols(column) {
+		if len(l.names) <= MaxFitStates && !slices.Contains(l.names, name) {
+			l.names = append(l.names, name)
+		}
 	}
 	switch {
-	case err != nil:
 	case len(l.names) == 0:
 		err = &series.ColumnError{Column: column, Reason: "has no labels; leave it out, and give a number of states"}
 	case len(l.names) > MaxFitStates:
@@ -83,10 +88,11 @@ func (l labels) states(n int) []string {
 }
 
 // totalWeight checks the weights of an arranged batch, and adds up its steps'.
-func totalWeight(data *series.Batch, column string) (sum float64, err error) {
-	d := len(data.Numbers.Columns)
+func totalWeight(layout *engine.Layout, data *series.Batch) (sum float64, err error) {
+	column := layout.Schema.Numbers[layout.WeightField].Name
 	for row := range data.Steps() {
-		before, now := data.Numbers.Values[(row+1)*d-2], data.Numbers.Values[(row+1)*d-1]
+		before := data.Numbers.Values[row*len(data.Numbers.Columns)+layout.WeightBeforeField]
+		now := layout.Weight(data, row)
 		sum += now
 		if before != now && !math.IsNaN(before) {
 			reason := fmt.Sprintf("the weight changes from %v to %v; a sequence has one weight, in all its rows", before, now)
@@ -97,14 +103,16 @@ func totalWeight(data *series.Batch, column string) (sum float64, err error) {
 }
 
 // meanWeight checks the weights of an arranged source, and gives that of the average step.
-func meanWeight(source learn.Source, column string) (float64, error) {
+func meanWeight(layout *engine.Layout, source learn.Source) (float64, error) {
 	var sum, steps float64
 	err := source.Each(func(data *series.Batch) error {
-		weight, err := totalWeight(data, column)
-		sum, steps = sum+weight, steps+float64(data.Steps())
+		weight, err := totalWeight(layout, data)
+		sum += weight
+		steps += float64(data.Steps())
 		return err
 	})
 	if err == nil && sum < 1e-6 {
+		column := layout.Schema.Numbers[layout.WeightField].Name
 		err = &series.ColumnError{Column: column, Reason: "gives the data no weight; a weight counts how often its sequence was seen"}
 	}
 	return sum / steps, err

@@ -9,7 +9,7 @@ import (
 )
 
 // A model with covariates holds the same model without them, so it can be no less likely. A search does
-// not know that, so a fit with covariates also fits the smaller models, and climbs from each of them.
+// not know that, so a fit with covariates also fits the smaller models, and runs EM from each of them.
 
 // prepareSmaller sets those fits up. It must see the source before that is arranged.
 func (f *fitting) prepareSmaller(source learn.Source) error {
@@ -51,21 +51,21 @@ func (f *fitting) without(source learn.Source, ofMoves, ofBlocks bool) (*fitting
 		}
 		o.Blocks = append(o.Blocks, block.BlockOptions)
 	}
-	own, discard, err := learn.Copy(source)
+	own, err := source.Copy()
 	if err != nil {
 		return nil, err
 	}
 	smaller := o.newFitting()
 	f.nested = append(f.nested, smaller)
-	f.cleanups = append(f.cleanups, discard, smaller.close)
+	f.cleanups = append(f.cleanups, own.Close, smaller.close)
 	if err := smaller.survey(own); err != nil {
 		return nil, err
 	}
 	return smaller, smaller.prepare(own)
 }
 
-// bettered climbs from the smaller models of so many states, and gives the best of those and a search's result.
-func (f *fitting) bettered(ctx context.Context, found *learn.Result, states int) (*learn.Result, error) {
+// bestWithNested runs EM from the smaller models of so many states, and gives the best of those and a search's result.
+func (f *fitting) bestWithNested(ctx context.Context, found *learn.Result, states int) (*learn.Result, error) {
 	for _, smaller := range f.smaller {
 		if ctx.Err() != nil {
 			found.Stop = learn.Interrupted
@@ -75,7 +75,7 @@ func (f *fitting) bettered(ctx context.Context, found *learn.Result, states int)
 		if err != nil {
 			return nil, err
 		}
-		found, err = f.fitter.Better(ctx, found, from.Top)
+		found, err = f.fitter.RefineNested(ctx, found, from.Maximiser)
 		if err != nil {
 			return nil, err
 		}

@@ -37,8 +37,8 @@ func FitRemote(ctx context.Context, data Remote, o FitOptions) (*Model, error) {
 	}
 	f := o.newFitting()
 	return f.fit(ctx, &learn.Remote{
-		Memory: learn.Memory{Data: data.Sample}, Steps: data.Steps, Count: data.Sequences,
-		Pack: f.pack,
+		Sample: learn.Memory{Data: data.Sample}, AllSteps: data.Steps, AllSequences: data.Sequences,
+		Encode: f.encodeTask,
 		Run: func(tasks [][]byte, size int) ([]float64, error) {
 			sums, err := data.Expect(ctx, tasks)
 			if err == nil && len(sums) != size {
@@ -64,7 +64,7 @@ type taskFile struct {
 	LabelNames      []string
 }
 
-func (f *fitting) pack(m *engine.Model, pass learn.Pass) ([]byte, *engine.Model, error) {
+func (f *fitting) encodeTask(m *engine.Model, pass learn.Pass) ([]byte, *engine.Model, error) {
 	var model bytes.Buffer
 	states := labels{}.states(m.States)
 	if err := (&Model{core: freed(m), states: states}).Save(&model); err != nil {
@@ -111,7 +111,7 @@ func (w *Workspace) Expect(t *Task, data *series.Batch, sums []float64) error {
 		err = t.core.Schema.Check(data)
 	}
 	if err == nil && t.file.First && t.file.Weights != "" {
-		_, err = totalWeight(data, t.file.Weights)
+		_, err = totalWeight(t.core.Layout, data)
 	}
 	if err != nil {
 		return err
@@ -120,7 +120,7 @@ func (w *Workspace) Expect(t *Task, data *series.Batch, sums []float64) error {
 	if t.core.Labelled {
 		weight -= t.file.Discount
 	}
-	stats, logLik, err := learn.Weigh(data, &t.core.Schema, weight).Expect(w.threaded(), t.core)
+	expected, err := learn.Weigh(data, t.core.Layout, weight).Expect(w.threaded(), t.core, learn.Request{})
 	if err != nil {
 		return err
 	}
@@ -128,15 +128,6 @@ func (w *Workspace) Expect(t *Task, data *series.Batch, sums []float64) error {
 	if t.file.First {
 		census.Add(t.core.Layout, data)
 	}
-	floats.Add(sums, slices.Concat([]float64{logLik}, census.Values(), stats))
+	floats.Add(sums, slices.Concat([]float64{expected.LogLik}, census.Values(), expected.Stats))
 	return nil
-}
-
-// addUnseen takes in the labels that a remote source's sample lacks.
-func (l *labels) addUnseen(sample *series.Batch, column string) {
-	for _, name := range sample.Symbols.Alphabets[slices.Index(sample.Symbols.Columns, column)] {
-		if len(l.names) <= MaxFitStates && !slices.Contains(l.names, name) {
-			l.names = append(l.names, name)
-		}
-	}
 }

@@ -23,7 +23,7 @@ type fitting struct {
 	labels   labels
 	warnings []string // of the options
 	fitter   *learn.Fitter
-	// fromLabels says that fits climb from what the labels show, and do not search.
+	// fromLabels says that fits start from what the labels show, and do not search.
 	fromLabels bool
 	// These are by the number of states. A search's result is kept, since choosing a weight may need it too.
 	results, searched map[int]*learn.Result
@@ -106,7 +106,7 @@ func (f *fitting) prepare(source learn.Source) (err error) {
 	f.like = &Model{core: core.Annotated(engine.Annotations{Labels: f.Labels, LabelNames: f.labels.names, Weights: f.Weights}), states: f.like.states, sequence: f.like.sequence}
 	f.fitter, err = learn.New(source, f.like.core, f.profiles, f.learning())
 	if err == nil && f.Weights != "" {
-		f.fitter.Weight, err = meanWeight(source, f.Weights)
+		f.fitter.Weight, err = meanWeight(f.like.core.Layout, source)
 	}
 	if err != nil {
 		return err
@@ -165,7 +165,7 @@ func (f *fitting) result(ctx context.Context, n int) (*learn.Result, error) {
 	case f.fromLabels && n == len(f.labels.names):
 		found, err = f.fitter.FromLabels(ctx, n, rules)
 	case f.searched[n] != nil:
-		found, err = f.fitter.Refine(ctx, f.searched[n].Top, rules)
+		found, err = f.fitter.Refine(ctx, f.searched[n].Maximiser, rules)
 		if err == nil {
 			found.Starts, found.Agreeing = f.searched[n].Starts, f.searched[n].Agreeing
 		}
@@ -175,7 +175,7 @@ func (f *fitting) result(ctx context.Context, n int) (*learn.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.results[n], err = f.bettered(ctx, found, n)
+	f.results[n], err = f.bestWithNested(ctx, found, n)
 	return f.results[n], err
 }
 
@@ -196,7 +196,7 @@ func (f *fitting) weighUnlabelled(ctx context.Context) error {
 	searches := f.Init == nil && (f.Labels == "" || f.labels.hidden && !f.fromLabels)
 	_, most := f.stateRange()
 	if f.Starts > 0 && !searches && most == len(f.labels.names) {
-		f.warnings = append(f.warnings, "the option starts has no effect, because the fit climbs from the labels and makes no search")
+		f.warnings = append(f.warnings, "the option starts has no effect, because the fit starts from the labels and makes no search")
 	}
 	for _, each := range append([]*fitting{f}, f.nested...) {
 		each.fromLabels = f.fromLabels
@@ -234,7 +234,7 @@ func (f *fitting) unlabelledWeight(ctx context.Context) (float64, error) {
 		if err != nil {
 			return 0, err
 		}
-		from = f.searched[most].Top
+		from = f.searched[most].Maximiser
 	}
 	f.fromLabels = true
 	return f.fitter.ChooseWeight(ctx, most, from, rules)

@@ -125,7 +125,7 @@ func (o *FitOptions) rules(states []string, like *engine.Model, profiles [][]ser
 	if err := o.hold(&r, like); err != nil {
 		return r, err
 	}
-	return r, o.imagine(&r, len(states), like, profiles)
+	return r, o.addPriors(&r, len(states), like, profiles)
 }
 
 func (o *FitOptions) ties(states []string) (ties [][]int, err error) {
@@ -179,7 +179,7 @@ func heldBy(name string, block emission.Block) string {
 	return ""
 }
 
-func (o *FitOptions) imagine(r *learn.Rules, n int, like *engine.Model, profiles [][]series.Profile) error {
+func (o *FitOptions) addPriors(r *learn.Rules, n int, like *engine.Model, profiles [][]series.Profile) error {
 	const smoothing = 0.1
 	p := o.Priors
 	if p.Pseudocount == 0 && r.Labelled {

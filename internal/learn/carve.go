@@ -12,7 +12,7 @@ import (
 
 // carved makes a start from a fit's path: it gives up one state, and spends it on a stretch that the
 // fit explains badly. That finds a state too rare for clustering to notice.
-func (s *seeder) carved(rng *rand.Rand, runner *engine.Runner, from *climb, path []int32) *engine.Model {
+func (s *seeder) carved(rng *rand.Rand, runner *engine.Runner, from *emRun, path []int32) *engine.Model {
 	n, labels, length := from.model.States, slices.Clone(path), 8<<rng.IntN(3)
 	gone := from.minor(rng)
 	for t, state := range path {

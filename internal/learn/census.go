@@ -29,15 +29,11 @@ func (c Census) Values() []float64 { return []float64{c.Rows, c.Weight, c.Labell
 
 // Add counts the rows of arranged data.
 func (c *Census) Add(layout *engine.Layout, data *series.Batch) {
-	columns := modelledColumns(&layout.Schema, layout.Conditions)
-	d, k := len(data.Numbers.Columns), len(data.Symbols.Columns)
+	columns := modelledColumns(layout)
 	for t := range data.Steps() {
-		numbers, codes := data.Numbers.Values[t*d:][:d], data.Symbols.Codes[t*k:][:k]
-		weight := 1.0
-		if layout.Weighted {
-			weight = numbers[d-1]
-		}
-		labelled := layout.Labelled && codes[k-1] != series.Missing
+		numbers, codes := rowOf(data, t)
+		weight := layout.Weight(data, t)
+		labelled := layout.Labelled && layout.Label(data, t) != series.Missing
 		if weight == 0 || !labelled && !anyPresent(columns, numbers, codes) {
 			continue
 		}
@@ -58,6 +54,12 @@ func (c Census) Counted(unlabelled float64) (rows int, weight float64) {
 	return int(c.Rows), c.LabelledWeight + unlabelled*(c.Weight-c.LabelledWeight)
 }
 
+// rowOf gives the values of one row.
+func rowOf(data *series.Batch, row int) (numbers []float64, codes []int32) {
+	d, k := len(data.Numbers.Columns), len(data.Symbols.Columns)
+	return data.Numbers.Values[row*d:][:d], data.Symbols.Codes[row*k:][:k]
+}
+
 // A modelledColumn says where a column and its lags lie in an arranged row.
 type modelledColumn struct {
 	name    string
@@ -65,7 +67,8 @@ type modelledColumn struct {
 	symbol  int // if it has no numbers
 }
 
-func modelledColumns(schema *series.Schema, conditions engine.Conditions) (columns []modelledColumn) {
+func modelledColumns(layout *engine.Layout) (columns []modelledColumn) {
+	schema := &layout.Schema
 	fields := map[string][]int{}
 	for i, f := range schema.Numbers {
 		fields[f.Name] = append(fields[f.Name], i)
@@ -76,8 +79,7 @@ func modelledColumns(schema *series.Schema, conditions engine.Conditions) (colum
 		}
 	}
 	for i, f := range schema.Symbols {
-		isLabel := conditions.Labelled && i == len(schema.Symbols)-1
-		if f.Modelled() && !isLabel {
+		if f.Modelled() && i != layout.LabelField {
 			columns = append(columns, modelledColumn{name: f.Name, symbol: i})
 		}
 	}
@@ -106,14 +108,13 @@ var errEnough = errors.New("the rest of the data can change nothing")
 
 // CheckUsable refuses a column of which no row adds to the likelihood.
 func (f *Fitter) CheckUsable() error {
-	unused := modelledColumns(&f.like.Schema, f.like.Conditions)
+	unused := modelledColumns(f.like.Layout)
 	err := f.source.Each(func(data *series.Batch) error {
-		d, k := len(data.Numbers.Columns), len(data.Symbols.Columns)
 		for t := range data.Steps() {
-			numbers, codes := data.Numbers.Values[t*d:][:d], data.Symbols.Codes[t*k:][:k]
-			if f.like.Weighted && numbers[d-1] == 0 {
+			if f.like.Weight(data, t) == 0 {
 				continue
 			}
+			numbers, codes := rowOf(data, t)
 			unused = slices.DeleteFunc(unused, func(c modelledColumn) bool { return c.present(numbers, codes) })
 			if len(unused) == 0 {
 				return errEnough
@@ -142,11 +143,13 @@ func (f *Fitter) aliased(fields []series.Field) (count int, err error) {
 	products := mat.NewSymDense(design.Features(), nil)
 	var origin, features, values []float64
 	var codes []int32
-	rows, due := 0, 4*design.Features()
+	rows := 0
+	due := 4 * design.Features() // the rows after which to look again
 	err = f.source.Each(func(data *series.Batch) error {
 		for t := range data.Steps() {
-			values = pick(values[:0], data.Numbers.Values[t*len(data.Numbers.Columns):], numbers)
-			codes = pick(codes[:0], data.Symbols.Codes[t*len(data.Symbols.Columns):], symbols)
+			allNumbers, allCodes := rowOf(data, t)
+			values = pick(values[:0], allNumbers, numbers)
+			codes = pick(codes[:0], allCodes, symbols)
 			features = design.Row(features[:0], values, codes)
 			if origin == nil {
 				origin = slices.Clone(features)
@@ -202,9 +205,9 @@ func pick[T any](out, row []T, places []int) []T {
 	return out
 }
 
-// determined counts the free parameters of a point's model that the data can speak to.
-func (f *Fitter) determined(p *point) (int, error) {
-	m := p.model
+// determined counts the free parameters of an evaluated model that the data can determine.
+func (f *Fitter) determined(e *evaluation) (int, error) {
+	m := e.model
 	count := f.rules.freedom(m)
 	for b, block := range m.Blocks {
 		aliased, err := f.aliased(block.Fields())
@@ -224,11 +227,11 @@ func (f *Fitter) determined(p *point) (int, error) {
 	moves := 0
 	for from := range m.States {
 		begin, end := m.Moves.Typical().Slots(from)
-		if p.couldLeave(from) {
+		if e.couldLeave(from) {
 			moves += features * prob.Freedom(m.Moves.Typical().Probs[begin:end])
 		}
 	}
-	if f.rules.Start == Stationary { // first rows speak of the long run
+	if f.rules.Start == Stationary { // the first rows are evidence of the stationary distribution
 		moves = max(moves, min(m.Moves.Freedom(), m.States-1))
 	}
 	return count - m.Moves.Freedom() + moves, nil
@@ -236,9 +239,9 @@ func (f *Fitter) determined(p *point) (int, error) {
 
 // couldLeave reports whether the data could show a state's moves. They cannot if it only ends sequences.
 // A state that a fit leaves unvisited is no saving, so it counts unless no state has a move.
-func (p *point) couldLeave(state int) bool {
-	if p.visits[state] <= unvisited {
-		return slices.Max(p.departures) > unvisited
+func (e *evaluation) couldLeave(state int) bool {
+	if e.visits[state] <= unvisited {
+		return slices.Max(e.departures) > unvisited
 	}
-	return p.departures[state] > unvisited
+	return e.departures[state] > unvisited
 }

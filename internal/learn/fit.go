@@ -2,7 +2,6 @@ package learn
 
 import (
 	"context"
-	"io"
 	"math"
 	"slices"
 
@@ -28,29 +27,31 @@ type Fitter struct {
 	// Weight is that of the average step.
 	Weight float64
 	source Source
-	// objective is the source with unlabelled rows at their weight. It may have a temporary archive.
-	objective    Source
-	unlabelled   float64
-	temporary    io.Closer
-	census       Census
-	named        map[int32]bool // the states that have labels
-	like         *engine.Model
-	rules        Rules // of the latest fit
-	profiles     [][]series.Profile
-	steps, near  int // of all the data, and of those that the source can visit
-	fewestVisits float64
-	runners      []*engine.Runner // one thread each
-	runner       *engine.Runner   // all threads
+	// weightedSource is the source with unlabelled rows at their weight, which is unlabelled.
+	weightedSource Source
+	unlabelled     float64
+	census         Census
+	named          map[int32]bool // the states that have labels
+	like           *engine.Model
+	rules          Rules // of the latest fit
+	profiles       [][]series.Profile
+	steps          int // of all the data
+	localSteps     int // of those on this machine
+	fewestVisits   float64
+	runners        []*engine.Runner // one thread each
+	runner         *engine.Runner   // all threads
 }
 
 // New arranges the source for models like this one. profiles has those of each block's fields.
 func New(source Source, like *engine.Model, profiles [][]series.Profile, o Options) (*Fitter, error) {
-	f := &Fitter{Options: o, Weight: 1, source: source, objective: source, unlabelled: 1, named: map[int32]bool{}, like: like, profiles: profiles, runner: &engine.Runner{Threads: o.Threads}}
+	f := &Fitter{Options: o, Weight: 1, source: source, weightedSource: source, unlabelled: 1, like: like, profiles: profiles}
+	f.named = map[int32]bool{}
+	f.runner = &engine.Runner{Threads: o.Threads}
 	if err := source.Arrange(&like.Schema); err != nil {
 		return nil, err
 	}
 	err := source.Each(func(data *series.Batch) error {
-		f.near += data.Steps()
+		f.localSteps += data.Steps()
 		f.census.Add(like.Layout, data)
 		f.noteLabels(data)
 		return like.Schema.Check(data)
@@ -58,10 +59,7 @@ func New(source Source, like *engine.Model, profiles [][]series.Profile, o Optio
 	if err != nil {
 		return nil, err
 	}
-	f.steps = f.near
-	if remote, ok := source.(*Remote); ok {
-		f.steps = remote.Steps
-	}
+	f.steps = f.localSteps + source.UnseenSteps()
 	for range min(parallel.Threads(o.Threads), 64) {
 		f.runners = append(f.runners, &engine.Runner{Threads: 1})
 	}
@@ -69,7 +67,8 @@ func New(source Source, like *engine.Model, profiles [][]series.Profile, o Optio
 	for _, block := range like.Blocks {
 		values, _ := block.Parameters()
 		observed := slices.DeleteFunc(slices.Clone(block.Fields()), func(f series.Field) bool { return !f.Modelled() })
-		if field := observed[0]; field.Symbols == nil && (field.Domain == nil || !field.Domain.Whole) {
+		field := observed[0]
+		if field.Symbols == nil && (field.Domain == nil || !field.Domain.Whole) {
 			f.fewestVisits = max(f.fewestVisits, visitsPerParameter*float64(len(values)/like.States)/float64(len(observed)))
 		}
 	}
@@ -80,10 +79,10 @@ func New(source Source, like *engine.Model, profiles [][]series.Profile, o Optio
 func (f *Fitter) Steps() int { return f.steps }
 
 // UsableSteps counts those that add to the likelihood. Of data that lie elsewhere, it is at most so many.
-func (f *Fitter) UsableSteps() int { return f.steps - f.near + int(f.census.Rows) }
+func (f *Fitter) UsableSteps() int { return f.steps - f.localSteps + int(f.census.Rows) }
 
 // Local reports whether all the data are at hand.
-func (f *Fitter) Local() bool { return f.near == f.steps }
+func (f *Fitter) Local() bool { return f.localSteps == f.steps }
 
 // Freedom counts the free parameters that a fit of so many states will have, or one from the fitter's own model.
 func (f *Fitter) Freedom(states int, rules Rules) (int, error) {
@@ -102,41 +101,41 @@ func (f *Fitter) Freedom(states int, rules Rules) (int, error) {
 	return rules.freedom(m), nil
 }
 
-func (f *Fitter) report(stage string, c *climb) {
-	if f.Progress != nil && c.err == nil {
-		f.Progress(c.model.States, stage, c.iterations, c.logLik-c.prior)
+func (f *Fitter) report(stage string, run *emRun) {
+	if f.Progress != nil && run.err == nil {
+		f.Progress(run.model.States, stage, run.iterations, run.objective-run.logPrior)
 	}
 }
 
-// whole is the slope of all the data. The default tolerance has no unit, so that units change nothing.
-func (f *Fitter) whole() slope {
+// allData is the solver for all the data. The default tolerance has no unit, so that units change nothing.
+func (f *Fitter) allData() solver {
 	tolerance := f.Tolerance
 	if tolerance == 0 {
 		tolerance = (1e-6 + 2e-9*float64(f.steps)) * f.Weight
 	}
-	return slope{f, f.objective, tolerance}
+	return solver{f, f.weightedSource, tolerance}
 }
 
-// Refine climbs from exactly this model.
+// Refine runs EM from exactly this model.
 func (f *Fitter) Refine(ctx context.Context, m *engine.Model, rules Rules) (*Result, error) {
 	f.rules = rules
 	guided, err := rules.Guided(unguided(m))
 	if err != nil {
 		return nil, err
 	}
-	result, err := f.finish(ctx, f.whole().begin(f.runner, guided), false)
+	result, err := f.finish(ctx, f.allData().newRun(f.runner, guided), false)
 	if err != nil {
 		return nil, err
 	}
 	result.Starts, result.Agreeing = 1, 1
 	if !rules.Labelled && !rules.Named {
-		result.Identical = twins(m)
+		result.Identical = identicalStates(m)
 	}
 	return result, nil
 }
 
-// Better also climbs from a model that lacks some of the covariates, and returns the better of the two fits.
-func (f *Fitter) Better(ctx context.Context, found *Result, smaller *engine.Model) (*Result, error) {
+// RefineNested also runs EM from a model that lacks some of the covariates, and returns the better of the two fits.
+func (f *Fitter) RefineNested(ctx context.Context, found *Result, smaller *engine.Model) (*Result, error) {
 	f.rules = found.rules
 	from, err := f.withEffects(unguided(smaller))
 	if err != nil {
@@ -146,18 +145,20 @@ func (f *Fitter) Better(ctx context.Context, found *Result, smaller *engine.Mode
 	if err != nil {
 		return nil, err
 	}
-	other, err := f.finish(ctx, f.whole().begin(f.runner, guided), !f.rules.Named)
+	other, err := f.finish(ctx, f.allData().newRun(f.runner, guided), !f.rules.Named)
 	if err != nil {
 		return nil, err
 	}
-	other.Starts, other.Agreeing = found.Starts+1, 1
 	found.Starts++
-	gain, alike := other.height-found.height, max(0.01, 20*f.whole().tolerance)
+	other.Starts, other.Agreeing = found.Starts, 1
+	gain := other.objective - found.objective
+	alike := max(0.01, 20*f.allData().tolerance)
 	if math.Abs(gain) <= alike {
 		found.Agreeing++
 		other.Agreeing = found.Agreeing
 	}
-	sound, otherSound := len(found.Collapsed) == 0, len(other.Collapsed) == 0
+	sound := len(found.Collapsed) == 0
+	otherSound := len(other.Collapsed) == 0
 	if otherSound && !sound || otherSound == sound && gain > 0 {
 		return other, nil
 	}
@@ -166,8 +167,9 @@ func (f *Fitter) Better(ctx context.Context, found *Result, smaller *engine.Mode
 
 // withEffects gives a model the covariates that it lacks, with no effect. A block lists those last.
 func (f *Fitter) withEffects(m *engine.Model) (*engine.Model, error) {
-	moves, blocks := m.Moves, slices.Clone(m.Blocks)
-	if f.like.Varies() && !m.Varies() {
+	moves := m.Moves
+	blocks := slices.Clone(m.Blocks)
+	if len(moves.Fields()) < len(f.like.Moves.Fields()) {
 		moves = f.like.Moves.WithTypical(moves.Typical())
 	}
 	for b, like := range f.like.Blocks {
@@ -190,8 +192,8 @@ func (f *Fitter) withEffects(m *engine.Model) (*engine.Model, error) {
 	return f.like.With(m.Start, moves, blocks), nil
 }
 
-// twins finds two states that nothing can tell apart, so that EM keeps them alike for ever.
-func twins(m *engine.Model) []int {
+// identicalStates finds two states that nothing can tell apart, so that EM keeps them alike for ever.
+func identicalStates(m *engine.Model) []int {
 	order, keys := sortStates(m)
 	sorted := func(state int) []float64 {
 		begin, end := m.Moves.Typical().Slots(state)

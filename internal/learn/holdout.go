@@ -35,7 +35,7 @@ func (f *Fitter) CanHoldOut() bool {
 }
 
 // ChooseWeight gives the weight of unlabelled rows under which fits of so many states best predict
-// held-out labels. They climb from the given model, or if that is nil, from the labels.
+// held-out labels. They start from the given model, or if that is nil, from the labels.
 func (f *Fitter) ChooseWeight(ctx context.Context, states int, from *engine.Model, rules Rules) (float64, error) {
 	f.rules = rules
 	h, err := f.newHoldout(states)
@@ -64,7 +64,7 @@ func (f *Fitter) ChooseWeight(ctx context.Context, states int, from *engine.Mode
 		if t.err != nil {
 			return 0, t.err
 		}
-		h.judge(&totals[i/folds], t, trials[i%folds], h.folds[i%folds])
+		h.addTrial(&totals[i/folds], t, trials[i%folds], h.folds[i%folds])
 	}
 	return min(weights[bestPrediction(totals)]/h.thinning, 1), nil
 }
@@ -77,7 +77,7 @@ func (f *Fitter) newHoldout(states int) (*holdout, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.labels = labelsOf(h.data)
+	h.labels = labelsOf(f.like.Layout, h.data)
 	var rows []int
 	for t, label := range h.labels {
 		if label != series.Missing {
@@ -108,13 +108,14 @@ func (f *Fitter) labelledSample(size int) (data *series.Batch, thinning float64,
 	}
 	// A window around every so many labels takes the place of those that the even sample has.
 	const width = 32
-	labelled, every := 0, int(f.census.Labelled/wanted)
-	data = withoutLabels(data, upTo[int](data.Steps()))
+	labelled := 0
+	every := int(f.census.Labelled / wanted)
+	data = withoutLabels(f.like.Layout, data, upTo[int](data.Steps()))
 	err = f.source.Each(func(part *series.Batch) error {
 		ends := part.Ends(nil)
 		for from := 0; from < part.Steps() && data.Steps() < 4*size; from += width {
 			window := part.Slice(from, min(from+width, part.Steps()))
-			if labelledLength(window) == 0 {
+			if labelledLength(f.like.Layout, window) == 0 {
 				continue
 			}
 			if labelled%every == 0 {
@@ -151,9 +152,9 @@ func (h *holdout) candidates() []float64 {
 // try fits without the labels of some rows, and predicts those.
 func (h *holdout) try(ctx context.Context, runner *engine.Runner, blank, from *engine.Model, weight float64, hidden []int) trial {
 	const iterations = 100
-	training := withoutLabels(h.data, hidden)
+	training := withoutLabels(h.like.Layout, h.data, hidden)
 	if from == nil {
-		from = h.taughtByLabels(runner, blank, training)
+		from = h.startFromLabels(runner, blank, training)
 	}
 	if !h.isWhole(h.data) {
 		from = from.With(prob.Uniform(from.States), from.Moves, from.Blocks)
@@ -163,23 +164,25 @@ func (h *holdout) try(ctx context.Context, runner *engine.Runner, blank, from *e
 		return trial{err: err}
 	}
 	// Predictions settle long before the likelihood does.
-	s := slope{h.Fitter, Weigh(training, &h.like.Schema, weight), (0.01 + 1e-5*float64(training.Steps())*weight) * h.Weight}
-	c := s.begin(runner, m)
-	s.ascend(ctx, runner, c, iterations, nil)
-	if c.err != nil {
-		return trial{err: c.err}
+	tolerance := (0.01 + 1e-5*float64(training.Steps())*weight) * h.Weight
+	s := solver{h.Fitter, Weigh(training, h.like.Layout, weight), tolerance}
+	run := s.newRun(runner, m)
+	s.iterate(ctx, runner, run, iterations, nil)
+	if run.err != nil {
+		return trial{err: run.err}
 	}
-	m, _, err = s.readied(runner, c)
+	m, _, err = s.finalModel(runner, run)
 	if err != nil {
 		return trial{err: err}
 	}
 	return h.predict(runner, m, hidden)
 }
 
-// taughtByLabels is a start from the labelled rows of some data. Each state also gets one row's worth of
+// startFromLabels is a start from the labelled rows of some data. Each state also gets one row's worth of
 // all the data, so that a few labels cannot make it collapse.
-func (f *Fitter) taughtByLabels(runner *engine.Runner, blank *engine.Model, data *series.Batch) *engine.Model {
-	n, labels := blank.States, labelsOf(data)
+func (f *Fitter) startFromLabels(runner *engine.Runner, blank *engine.Model, data *series.Batch) *engine.Model {
+	n := blank.States
+	labels := labelsOf(f.like.Layout, data)
 	rows := make([][]float64, n)
 	for i := range rows {
 		rows[i] = slices.Repeat([]float64{0.5 / float64(n)}, n)
@@ -197,11 +200,12 @@ func (f *Fitter) taughtByLabels(runner *engine.Runner, blank *engine.Model, data
 	for _, row := range rows {
 		floats.Scale(1/floats.Sum(row), row)
 	}
-	m, _ := blank.Update(runner.Assign(blank, data, labels, 1/float64(len(labels))), f.profiles)
+	stats := runner.Assign(blank, data, labels, 1/float64(len(labels)))
+	m, _ := blank.Update(stats, f.profiles)
 	return f.rules.shaped(m.With(blank.Start, transition.FromRows(rows), m.Blocks), f.like)
 }
 
-// FromLabels climbs from what the labelled rows show. A search could find a likelier model whose states
+// FromLabels runs EM from what the labelled rows show. A search could find a likelier model whose states
 // are not those that the labels mean.
 func (f *Fitter) FromLabels(ctx context.Context, states int, rules Rules) (*Result, error) {
 	f.rules = rules
@@ -215,5 +219,5 @@ func (f *Fitter) FromLabels(ctx context.Context, states int, rules Rules) (*Resu
 		return nil, err
 	}
 	f.rules = rules
-	return f.Refine(ctx, f.taughtByLabels(f.runner, blank, data), rules)
+	return f.Refine(ctx, f.startFromLabels(f.runner, blank, data), rules)
 }

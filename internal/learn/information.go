@@ -25,14 +25,13 @@ type Estimate struct {
 	Boundary, Unidentified bool
 }
 
-// A Summit is the likelihood around a fit's maximum.
-type Summit struct {
-	slope
+// A Maximum is the likelihood around a fit's maximum.
+type Maximum struct {
+	solver
 	model                *engine.Model
 	collapsed, unvisited []int
 	vector               vector
 	height               float64
-	shared               bool // threads may use the source at once
 	// Each direction inside the range has a step of about a fifth of its standard error, and the sum of
 	// the falls on its two sides. The others are on the edge.
 	inside, edge []direction
@@ -44,22 +43,22 @@ type direction struct {
 	level      bool // no step changes the likelihood
 }
 
-// Summit probes each free direction of a result.
-func (f *Fitter) Summit(ctx context.Context, r *Result) (*Summit, error) {
+// Maximum probes each free direction of a result.
+func (f *Fitter) Maximum(ctx context.Context, r *Result) (*Maximum, error) {
 	f.rules = r.rules
 	const mostSteps = 1 << 20 // to copy, so that threads can take a direction each
-	s := &Summit{slope: f.whole(), model: r.Top, collapsed: r.Collapsed, unvisited: r.Unvisited, vector: vectorOf(r.Top)}
+	s := &Maximum{solver: f.allData(), model: r.Maximiser, collapsed: r.Collapsed, unvisited: r.Unvisited, vector: vectorOf(r.Maximiser)}
 	if f.steps <= mostSteps {
 		data, err := f.sample(f.steps)
 		if err != nil {
 			return nil, err
 		}
 		if f.isWhole(data) {
-			s.source, s.shared = f.inMemory(data), true
+			s.source = f.inMemory(data)
 		}
 	}
 	s.height = s.at(f.runner, nil)
-	groups := f.rules.freeGroups(r.Top)
+	groups := f.rules.freeGroups(r.Maximiser)
 	directions := make([]direction, len(groups))
 	s.each(ctx, len(groups), func(runner *engine.Runner, i int) { directions[i] = s.probe(runner, groups[i]) })
 	for _, d := range directions {
@@ -72,21 +71,21 @@ func (f *Fitter) Summit(ctx context.Context, r *Result) (*Summit, error) {
 	return s, ctx.Err()
 }
 
-func (s *Summit) each(ctx context.Context, count int, work func(*engine.Runner, int)) {
+func (s *Maximum) each(ctx context.Context, count int, work func(*engine.Runner, int)) {
 	run := func(runner *engine.Runner, i int) {
 		if ctx.Err() == nil {
 			work(runner, i)
 		}
 	}
-	if _, inMemory := s.source.(*Memory); inMemory || s.shared {
+	if s.source.Concurrent() {
 		parallel.For(len(s.runners), count, func(thread, i int) { run(s.runners[thread], i) })
 	} else {
-		s.together(count, func(i int) { run(s.runner, i) })
+		s.source.Together(count, func(i int) { run(s.runner, i) })
 	}
 }
 
 // moved is the model so many steps along some directions, or nil if there is none.
-func (s *Summit) moved(directions []direction, steps ...float64) *engine.Model {
+func (s *Maximum) moved(directions []direction, steps ...float64) *engine.Model {
 	values := slices.Clone(s.vector.values)
 	for k, d := range directions {
 		for _, at := range d.group {
@@ -97,26 +96,26 @@ func (s *Summit) moved(directions []direction, steps ...float64) *engine.Model {
 	if err != nil {
 		return nil
 	}
-	return s.rules.started(m, s.model)
+	return s.rules.constrained(m, s.model)
 }
 
 // numbers reads the model there, or else the summit's own.
-func (s *Summit) numbers(read func(*engine.Model) []float64, directions []direction, steps ...float64) []float64 {
+func (s *Maximum) numbers(read func(*engine.Model) []float64, directions []direction, steps ...float64) []float64 {
 	return read(unguided(cmp.Or(s.moved(directions, steps...), s.model)))
 }
 
 // at is the log-likelihood there, with the prior.
-func (s *Summit) at(runner *engine.Runner, directions []direction, steps ...float64) float64 {
+func (s *Maximum) at(runner *engine.Runner, directions []direction, steps ...float64) float64 {
 	if m := s.moved(directions, steps...); m != nil {
-		if _, logLik, err := s.source.Expect(runner, m); err == nil {
-			return logLik + s.rules.logPrior(m)
+		if expected, err := s.expect(runner, m); err == nil {
+			return expected.LogLik + s.rules.logPrior(m)
 		}
 	}
 	return math.Inf(-1)
 }
 
 // probe looks for a step over which the likelihood is a parabola. On the edge, one side stays level.
-func (s *Summit) probe(runner *engine.Runner, group []int) direction {
+func (s *Maximum) probe(runner *engine.Runner, group []int) direction {
 	const wanted, tries, lopsided = 0.04, 12, 0.25
 	scale := s.vector.scales[group[0]]
 	rounding := 1e-7 + 1e-11*math.Abs(s.height)
@@ -145,7 +144,7 @@ func (s *Summit) probe(runner *engine.Runner, group []int) direction {
 }
 
 // Estimates gives the numbers that read takes from the model, marked where they follow a direction on the edge.
-func (s *Summit) Estimates(read func(*engine.Model) []float64) []Estimate {
+func (s *Maximum) Estimates(read func(*engine.Model) []float64) []Estimate {
 	var estimates []Estimate
 	for _, v := range s.numbers(read, nil) {
 		estimates = append(estimates, Estimate{Value: v, Low: v, High: v})
@@ -170,7 +169,7 @@ func (s *Summit) Estimates(read func(*engine.Model) []float64) []Estimate {
 // Information is Estimates with standard errors and 95% intervals from the observed information. An
 // interval's ends lie on a straight line in the free parameters, so they stay within the number's range.
 // Where the likelihood is level in some mix of directions, the numbers that follow it are unidentified.
-func (s *Summit) Information(ctx context.Context, read func(*engine.Model) []float64) ([]Estimate, error) {
+func (s *Maximum) Information(ctx context.Context, read func(*engine.Model) []float64) ([]Estimate, error) {
 	const normal975, nudge = 1.959963984540054, 1e-3
 	p := len(s.inside)
 	estimates := s.Estimates(read)
@@ -213,7 +212,7 @@ func (s *Summit) Information(ctx context.Context, read func(*engine.Model) []flo
 
 // covariance inverts the curvature, in units of the steps, by central differences. It leaves out the
 // directions that are level, and returns those.
-func (s *Summit) covariance(ctx context.Context) (covariance *mat.SymDense, level [][]float64, err error) {
+func (s *Maximum) covariance(ctx context.Context) (covariance *mat.SymDense, level [][]float64, err error) {
 	p := len(s.inside)
 	curvature := mat.NewSymDense(p, nil)
 	s.each(ctx, p*p, func(runner *engine.Runner, at int) {

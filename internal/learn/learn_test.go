@@ -21,7 +21,7 @@ func TestASampleHoldsAShortRegimeAndCrossesNoBoundary(t *testing.T) {
 			data.Numbers.Values[step] += 1e6
 		}
 	}
-	got, err := sample(&Memory{data}, &series.Schema{Numbers: []series.Field{{Name: "x"}}}, steps, size, false)
+	got, err := sample(&Memory{Data: data}, &series.Schema{Numbers: []series.Field{{Name: "x"}}}, steps, size, false)
 	if err != nil || got.Validate() != nil || got.Steps() < size || got.Steps() > size*5/4 {
 		t.Fatalf("%d steps, %v, %v", got.Steps(), err, got.Validate())
 	}
@@ -49,13 +49,13 @@ func TestExtrapolationFindsAGeometricLimit(t *testing.T) {
 
 func TestSmallGainsAloneAreNotConvergence(t *testing.T) {
 	for ratio, want := range map[float64]Stop{0.1: Converged, 0.9999: running, 1.1: running} {
-		c := &climb{gain: math.Inf(1)}
+		run := &emRun{lastGain: math.Inf(1)}
 		for cycle := range 6 {
-			c.logLik += 0.01 * math.Pow(ratio, float64(cycle))
-			slope{tolerance: 0.1}.judge(c)
+			run.objective += 0.01 * math.Pow(ratio, float64(cycle))
+			solver{tolerance: 0.1}.endCycle(run)
 		}
-		if c.stop != want {
-			t.Errorf("gains in the ratio %v stop as %q, want %q", ratio, c.stop, want)
+		if run.stop != want {
+			t.Errorf("gains in the ratio %v stop as %q, want %q", ratio, run.stop, want)
 		}
 	}
 }
@@ -77,13 +77,13 @@ func TestEvenedStart(t *testing.T) {
 	}
 }
 
-func TestAWobbleOfRoundingIsASummit(t *testing.T) {
-	s, c := slope{tolerance: 1e-13}, &climb{mark: -701, gain: math.Inf(1)}
-	for cycle := 0; c.stop == running; cycle++ {
+func TestAWobbleOfRoundingIsAMaximum(t *testing.T) {
+	s, run := solver{tolerance: 1e-13}, &emRun{best: -701, lastGain: math.Inf(1)}
+	for cycle := 0; run.stop == running; cycle++ {
 		if cycle == 10 {
-			t.Fatal("the climb goes on for ever")
+			t.Fatal("the run goes on for ever")
 		}
-		c.logLik = -700 + 1e-12*float64(cycle%2)
-		s.judge(c)
+		run.objective = -700 + 1e-12*float64(cycle%2)
+		s.endCycle(run)
 	}
 }

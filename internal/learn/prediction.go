@@ -46,8 +46,8 @@ type prediction struct {
 	changedLabels, changedRows, rows float64
 }
 
-// judge adds a trial to a prediction. base is that of the same fold under the least weight.
-func (h *holdout) judge(p *prediction, t, base trial, hidden []int) {
+// addTrial adds a trial to a prediction. base is that of the same fold under the least weight.
+func (h *holdout) addTrial(p *prediction, t, base trial, hidden []int) {
 	const leastProb = 1e-6 // so that one label cannot outweigh the rest
 	for i, row := range hidden {
 		weight := h.weightOf(row)
@@ -73,7 +73,7 @@ func (h *holdout) weightOf(row int) float64 {
 	if !h.like.Weighted {
 		return 1
 	}
-	return h.data.Numbers.Values[(row+1)*len(h.data.Numbers.Columns)-1] / h.Weight
+	return h.like.Weight(h.data, row) / h.Weight
 }
 
 // isSafe reports whether a weight does no harm beside the least. One that changes the states of few rows

@@ -14,22 +14,22 @@ import (
 
 // A race runs many starts on data in memory, and drops the losers early.
 type race struct {
-	slope
+	solver
 	seeder  *seeder
 	states  int
 	longest int  // the iterations that a finalist gets
 	carves  bool // the data are long enough to hide a state from clustering
 	started int
-	reached []*climb // every climb's end, the best first
+	reached []*emRun // every run's end, the best first
 }
 
-// racing is the slope of a sample, on which a rough answer will do.
-func (f *Fitter) racing(data *series.Batch) slope {
-	return slope{f, f.inMemory(data), (1e-4 + 2e-8*float64(data.Steps())) * f.Weight}
+// racing is the solver for a sample, on which a rough answer will do.
+func (f *Fitter) racing(data *series.Batch) solver {
+	return solver{f, f.inMemory(data), (1e-4 + 2e-8*float64(data.Steps())) * f.Weight}
 }
 
 func (f *Fitter) newRace(data *series.Batch, blank *engine.Model) *race {
-	return &race{slope: f.racing(data), seeder: newSeeder(data, blank, f.profiles, &f.rules), states: blank.States, longest: 400}
+	return &race{solver: f.racing(data), seeder: newSeeder(data, blank, f.profiles, &f.rules), states: blank.States, longest: 400}
 }
 
 // draws is the source of chance for one start, whichever thread makes it.
@@ -40,33 +40,33 @@ func (r *race) draws(start int) *rand.Rand {
 // heat runs count new starts. After each round the better half goes on, for longer.
 func (r *race) heat(ctx context.Context, count int, seed func(*rand.Rand, *engine.Runner) *engine.Model) {
 	const firstRound, finalists = 12, 4
-	field := slices.Repeat([]*climb{nil}, count)
+	field := slices.Repeat([]*emRun{nil}, count)
 	parallel.For(len(r.runners), count, func(thread, i int) {
 		if i == 0 || ctx.Err() == nil {
-			field[i] = r.begin(r.runners[thread], r.rules.shaped(seed(r.draws(r.started+i), r.runners[thread]), r.like))
+			field[i] = r.newRun(r.runners[thread], r.rules.shaped(seed(r.draws(r.started+i), r.runners[thread]), r.like))
 		}
 	})
 	r.started += count
-	field = slices.DeleteFunc(field, func(c *climb) bool { return c == nil })
+	field = slices.DeleteFunc(field, func(c *emRun) bool { return c == nil })
 	r.reached = append(r.reached, field...)
 	for until := firstRound; len(field) > 0; until += until / 2 {
 		if len(field) <= finalists {
 			until = r.longest
 		}
-		parallel.For(len(r.runners), len(field), func(thread, i int) { r.ascend(ctx, r.runners[thread], field[i], until, nil) })
+		parallel.For(len(r.runners), len(field), func(thread, i int) { r.iterate(ctx, r.runners[thread], field[i], until, nil) })
 		r.rank(field)
 		r.report("searching", field[0])
 		if until >= r.longest {
 			break
 		}
-		field = slices.DeleteFunc(field[:max(finalists, len(field)/2)], func(c *climb) bool { return c.stop != running })
+		field = slices.DeleteFunc(field[:max(finalists, len(field)/2)], func(c *emRun) bool { return c.stop != running })
 	}
 	r.rank(r.reached)
 }
 
 // rank puts sound fits first, and the likelier among equals.
-func (f *Fitter) rank(climbs []*climb) {
-	class := func(c *climb) int {
+func (f *Fitter) rank(runs []*emRun) {
+	class := func(c *emRun) int {
 		switch {
 		case c.err != nil:
 			return 2
@@ -75,12 +75,12 @@ func (f *Fitter) rank(climbs []*climb) {
 		}
 		return 0
 	}
-	slices.SortStableFunc(climbs, func(a, b *climb) int { return cmp.Or(class(a)-class(b), cmp.Compare(b.logLik, a.logLik)) })
+	slices.SortStableFunc(runs, func(a, b *emRun) int { return cmp.Or(class(a)-class(b), cmp.Compare(b.objective, a.objective)) })
 }
 
 // collapsed lists the states that sit on one value, or on too few points to show their spread. Such
 // a state can raise the likelihood without end, and means nothing.
-func (f *Fitter) collapsed(c *climb) []int {
+func (f *Fitter) collapsed(c *emRun) []int {
 	states := slices.Clone(c.floored)
 	for j, visits := range c.visits {
 		if visits > unvisited && visits < f.fewestVisits*f.Weight {
@@ -107,7 +107,7 @@ func (r *race) improve(ctx context.Context, starts int) {
 			return r.seeder.moved(rng, runner, best, q.Path)
 		})
 		idle++
-		if math.Abs(r.reached[0].logLik-best.logLik) > r.alike() {
+		if math.Abs(r.reached[0].objective-best.objective) > r.alike() {
 			idle = 0
 		}
 	}
@@ -117,39 +117,39 @@ func (r *race) improve(ctx context.Context, starts int) {
 func (r *race) movable() bool { return !r.rules.banded() && !r.rules.Labelled }
 
 // undecided reports whether a larger sample is worth a race of its own. One that misses a rare state
-// leaves a state to spare, and so several different summits of about one height.
+// leaves a state to spare, and so several different maxima of about one value.
 func (r *race) undecided() bool {
 	const level, mostFeatures = 10, 1 << 20
 	leaders := distinct(r.reached, 2)
-	return r.states > 2 && r.movable() && len(r.seeder.sums) <= mostFeatures && len(leaders) == 2 && leaders[0].logLik-leaders[1].logLik < level
+	return r.states > 2 && r.movable() && len(r.seeder.sums) <= mostFeatures && len(leaders) == 2 && leaders[0].objective-leaders[1].objective < level
 }
 
 // movedTo takes the leaders to more data, and tries to better the best of them there.
 func (r *race) movedTo(ctx context.Context, data *series.Batch) *race {
 	next := r.newRace(data, r.seeder.blank)
 	next.started, next.longest, next.carves = r.started, 60, true
-	next.reached = r.playOff(ctx, next.slope, distinct(r.reached, 8), 0)
+	next.reached = r.playOff(ctx, next.solver, distinct(r.reached, 8), 0)
 	next.improve(ctx, 16)
 	return next
 }
 
-// alike is the difference in log-likelihood below which two climbs have reached the same summit.
+// alike is the difference in log-likelihood below which two runs have reached the same maximum.
 func (r *race) alike() float64 { return max(0.01, 20*r.tolerance) }
 
 // agreeing counts the starts that reached the winner's value.
 func (r *race) agreeing() int {
 	count := 0
 	for _, c := range r.reached {
-		if math.Abs(c.logLik-r.reached[0].logLik) <= r.alike() {
+		if math.Abs(c.objective-r.reached[0].objective) <= r.alike() {
 			count++
 		}
 	}
 	return count
 }
 
-// distinct gives up to count of the best climbs, no two of which tell the same story.
-func distinct(ranked []*climb, count int) []*climb {
-	var best []*climb
+// distinct gives up to count of the best runs, no two of which tell the same story.
+func distinct(ranked []*emRun, count int) []*emRun {
+	var best []*emRun
 	for _, c := range ranked {
 		if len(best) == 0 || len(best) < count && c.err == nil && !slices.ContainsFunc(best, c.resembles) {
 			best = append(best, c)
@@ -158,9 +158,9 @@ func distinct(ranked []*climb, count int) []*climb {
 	return best
 }
 
-// resembles reports whether each state of one climb's model has its like in the other's: with about
+// resembles reports whether each state of one run's model has its like in the other's: with about
 // the same emissions, and about the same length of stay.
-func (c *climb) resembles(other *climb) bool {
+func (c *emRun) resembles(other *emRun) bool {
 	const emissionGap, stayFactor = 0.25, 2.5
 	n := c.model.States
 	ours, scales := byState(c.model)
@@ -175,7 +175,7 @@ func (c *climb) resembles(other *climb) bool {
 		return ratio < stayFactor && ratio > 1/stayFactor
 	}
 	states := upTo[int](n)
-	if c.model.Varies() && math.Abs(c.logLik-other.logLik) > 0.1 { // the effects may differ
+	if c.model.Varies() && math.Abs(c.objective-other.objective) > 0.1 { // the effects may differ
 		return false
 	}
 	return !slices.ContainsFunc(states, func(i int) bool {

@@ -1,127 +1,148 @@
 package learn
 
 import (
+	"slices"
 	"sync/atomic"
 
-	"github.com/trellis-hmm/trellis/emission"
 	"github.com/trellis-hmm/trellis/internal/engine"
+	"github.com/trellis-hmm/trellis/series"
 )
 
-// Remote is a source whose data lie elsewhere. Each and Arrange see only a sample of them.
+// Remote is a source whose data are on other machines. Each and Arrange see only a sample of them.
 type Remote struct {
-	Memory
-	Steps, Count int // of all the data: their steps and their sequences
-	// Pack writes a model down, and also returns it as the other side will read it back. A block may
-	// centre its statistics on something that its file lacks, so only that copy can be updated from them.
-	Pack func(*engine.Model, Pass) (task []byte, twin *engine.Model, err error)
+	Sample                 Memory
+	AllSteps, AllSequences int
+	// Encode writes a task for a model, and also returns the model as the other side will read it. A block
+	// may centre its statistics on something that its file lacks, so only that copy can read them.
+	Encode func(*engine.Model, Pass) (task []byte, decoded *engine.Model, err error)
 	// Run makes one pass. For each task it gives the log-likelihood, a [Census] or zeros, and the statistics, end to end.
 	Run func(tasks [][]byte, size int) ([]float64, error)
 
-	asks     chan *ask // set while several goroutines share passes
+	queue    chan *pendingTask // set while several goroutines share passes
 	discount float64
 	census   Census // of all the data, once a pass has taken it
 }
 
 // A Pass is how the other side is to run an E-step.
 type Pass struct {
-	Rules []emission.Rules
+	Request
 	// Discount is 1 less the weight of an unlabelled row.
 	Discount float64
 	// First asks for every value to be checked, and for a census.
 	First bool
 }
 
-// An ask is one E-step that waits for a pass.
-type ask struct {
-	task []byte
+// A pendingTask is one E-step that waits for a pass.
+type pendingTask struct {
+	text []byte
 	sums []float64
 	done chan error
 }
 
+// Each implements Source.
+func (r *Remote) Each(visit func(*series.Batch) error) error { return r.Sample.Each(visit) }
+
+// Arrange implements Source.
+func (r *Remote) Arrange(schema *series.Schema) error { return r.Sample.Arrange(schema) }
+
 // Sequences implements Source.
-func (r *Remote) Sequences() int { return r.Count }
+func (r *Remote) Sequences() int { return r.AllSequences }
 
-// Expect implements Source. The statistics of the blocks suit only the twin that expect returns.
-func (r *Remote) Expect(_ *engine.Runner, m *engine.Model) (engine.Stats, float64, error) {
-	_, stats, logLik, err := r.expect(m, nil)
-	return stats, logLik, err
+// UnseenSteps implements Source.
+func (r *Remote) UnseenSteps() int { return r.AllSteps - r.Sample.Data.Steps() }
+
+// UnseenSymbols implements Source. The sample's alphabets are those of all the data.
+func (r *Remote) UnseenSymbols(column string) []string {
+	symbols := r.Sample.Data.Symbols
+	return symbols.Alphabets[slices.Index(symbols.Columns, column)]
 }
 
-func (r *Remote) expect(m *engine.Model, rules []emission.Rules) (twin *engine.Model, stats engine.Stats, logLik float64, err error) {
-	task, twin, err := r.Pack(unguided(m), Pass{rules, r.discount, r.census.Rows == 0})
+// Census implements Source.
+func (r *Remote) Census() (Census, bool) { return r.census, r.census.Rows > 0 }
+
+// Expect implements Source.
+func (r *Remote) Expect(_ *engine.Runner, m *engine.Model, request Request) (Expectation, error) {
+	text, decoded, err := r.Encode(unguided(m), Pass{Request: request, Discount: r.discount, First: r.census.Rows == 0})
 	if err != nil {
-		return nil, nil, 0, err
+		return Expectation{}, err
 	}
-	a := &ask{task, make([]float64, 1+CensusSize+twin.StatsSize()), make(chan error, 1)}
-	if r.asks == nil {
-		r.pass([]*ask{a})
+	task := &pendingTask{text: text, done: make(chan error, 1)}
+	task.sums = make([]float64, 1+CensusSize+decoded.StatsSize())
+	if r.queue == nil {
+		r.pass([]*pendingTask{task})
 	} else {
-		r.asks <- a
+		r.queue <- task
 	}
-	err = <-a.done
-	return twin, a.sums[1+CensusSize:], a.sums[0], err
+	err = <-task.done
+	return Expectation{Model: decoded, Stats: task.sums[1+CensusSize:], LogLik: task.sums[0]}, err
 }
 
-func (r *Remote) pass(asks []*ask) {
-	tasks, size := make([][]byte, len(asks)), 0
-	for i, a := range asks {
-		tasks[i], size = a.task, size+len(a.sums)
+func (r *Remote) pass(tasks []*pendingTask) {
+	var texts [][]byte
+	size := 0
+	for _, task := range tasks {
+		texts = append(texts, task.text)
+		size += len(task.sums)
 	}
-	sums, err := r.Run(tasks, size)
-	for _, a := range asks {
-		sums = sums[copy(a.sums, sums):]
-		if a.sums[1] > 0 {
-			r.census = Census{a.sums[1], a.sums[2], a.sums[3], a.sums[4]}
+	sums, err := r.Run(texts, size)
+	for _, task := range tasks {
+		copied := copy(task.sums, sums)
+		sums = sums[copied:]
+		if task.sums[1] > 0 {
+			r.census = Census{task.sums[1], task.sums[2], task.sums[3], task.sums[4]}
 		}
-		a.done <- err
+		task.done <- err
 	}
 }
 
-// together runs items of work side by side, and makes a pass whenever all of them wait for one. A
-// pass costs much the same for many models as for one.
-func (r *Remote) together(count int, work func(item int)) {
+// Concurrent implements Source.
+func (r *Remote) Concurrent() bool { return false }
+
+// Together implements Source. It runs the items side by side, and makes a pass whenever all of them wait
+// for one. A pass costs much the same for many models as for one.
+func (r *Remote) Together(count int, work func(item int)) {
 	const mostAtOnce = 32
-	var next atomic.Int64
-	running := min(count, mostAtOnce)
-	r.asks = make(chan *ask)
-	for range running {
-		go func() {
-			for item := int(next.Add(1) - 1); item < count; item = int(next.Add(1) - 1) {
-				work(item)
+	var taken atomic.Int64
+	r.queue = make(chan *pendingTask)
+	worker := func() {
+		for {
+			item := int(taken.Add(1) - 1)
+			if item >= count {
+				r.queue <- nil
+				return
 			}
-			r.asks <- nil
-		}()
-	}
-	for waiting := []*ask(nil); running > 0; {
-		if a := <-r.asks; a != nil {
-			waiting = append(waiting, a)
-		} else {
-			running--
+			work(item)
 		}
-		if running > 0 && len(waiting) == running {
+	}
+	workers := min(count, mostAtOnce)
+	for range workers {
+		go worker()
+	}
+	var waiting []*pendingTask
+	for workers > 0 {
+		task := <-r.queue
+		if task == nil {
+			workers--
+		} else {
+			waiting = append(waiting, task)
+		}
+		if workers > 0 && len(waiting) == workers {
 			r.pass(waiting)
 			waiting = nil
 		}
 	}
-	r.asks = nil
+	r.queue = nil
 }
 
-// together does items of work that each run E-steps on all threads: in turn, unless they can share passes.
-func (s slope) together(count int, work func(item int)) {
-	if remote, ok := s.source.(*Remote); ok {
-		remote.together(count, work)
-		return
-	}
-	for item := range count {
-		work(item)
-	}
+// WeighUnlabelled implements Source. The other side does the weighing.
+func (r *Remote) WeighUnlabelled(_ *engine.Layout, weight float64) (Source, error) {
+	weighted := *r
+	weighted.discount = 1 - weight
+	return &weighted, nil
 }
 
-// expect runs an E-step, and returns the form of the model that its statistics suit.
-func (s slope) expect(runner *engine.Runner, m *engine.Model) (*engine.Model, engine.Stats, float64, error) {
-	if remote, ok := s.source.(*Remote); ok {
-		return remote.expect(m, s.rules.Blocks)
-	}
-	stats, logLik, err := s.source.Expect(runner, m)
-	return m, stats, logLik, err
-}
+// Copy implements Source.
+func (r *Remote) Copy() (Source, error) { return new(*r), nil }
+
+// Close implements Source.
+func (r *Remote) Close() error { return nil }

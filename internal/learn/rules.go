@@ -29,7 +29,7 @@ type Rules struct {
 	HoldMoves bool
 	// Floors makes what the data never showed rare, and not impossible, once the fit has ended.
 	Floors bool
-	// StartCounts and MoveCount, if set, give imagined counts that are added to the expected ones.
+	// StartCounts and MoveCount, if set, give prior counts, which are added to the expected ones.
 	StartCounts []float64
 	MoveCount   func(from, to int) float64
 	Blocks      []emission.Rules // for each block, or nil
@@ -61,7 +61,7 @@ func (r *Rules) Guided(m *engine.Model) (*engine.Model, error) {
 			return nil, err
 		}
 	}
-	return r.started(m.Under(r.Conditions).With(m.Start, m.Moves, blocks), m), nil
+	return r.constrained(m.Under(r.Conditions).With(m.Start, m.Moves, blocks), m), nil
 }
 
 func unguided(m *engine.Model) *engine.Model {
@@ -72,8 +72,8 @@ func unguided(m *engine.Model) *engine.Model {
 	return m.With(m.Start, m.Moves, blocks)
 }
 
-// started gives m, which follows before, the start distribution and the moves that the rules fix.
-func (r *Rules) started(m, before *engine.Model) *engine.Model {
+// constrained gives m, which follows before, the start distribution and the moves that the rules fix.
+func (r *Rules) constrained(m, before *engine.Model) *engine.Model {
 	if r.HoldMoves {
 		m = m.With(m.Start, before.Moves, m.Blocks)
 	}
@@ -89,10 +89,12 @@ func (r *Rules) started(m, before *engine.Model) *engine.Model {
 
 // shaped gives a made-up model the topology of the rules, and the covariates of like.
 func (r *Rules) shaped(m, like *engine.Model) *engine.Model {
-	n, start, moves := m.States, m.Start, m.Moves.Typical()
+	n, start := m.States, m.Start
+	moves := m.Moves.Typical()
 	if r.banded() {
 		moves = transition.New(n, func(from int) (row []transition.Move) {
-			first, last := max(from-r.Behind, 0), min(from+r.Ahead, n-1)
+			first := max(from-r.Behind, 0)
+			last := min(from+r.Ahead, n-1)
 			stay := min(max(m.Moves.Typical().At(from, from), 0.05), 1-1e-9)
 			if first == last {
 				stay = 1
@@ -111,13 +113,15 @@ func (r *Rules) shaped(m, like *engine.Model) *engine.Model {
 		start[0] = 1
 	}
 	m = m.With(start, like.Moves.WithTypical(moves), m.Blocks)
-	return r.started(m, m)
+	return r.constrained(m, m)
 }
 
+// moveCounts gives the prior count of each slot.
 func (r *Rules) moveCounts(m *transition.Matrix) []float64 {
 	counts := make([]float64, len(m.Probs))
 	for from := range m.States {
-		for slot, end := m.Slots(from); slot < end; slot++ {
+		begin, end := m.Slots(from)
+		for slot := begin; slot < end; slot++ {
 			if m.Probs[slot] > 0 {
 				counts[slot] = r.MoveCount(from, m.Target(slot))
 			}
@@ -126,7 +130,7 @@ func (r *Rules) moveCounts(m *transition.Matrix) []float64 {
 	return counts
 }
 
-// update is the M-step under the rules. It adds the imagined counts to stats.
+// update is the M-step under the rules. It adds the prior counts to stats.
 func (r *Rules) update(m *engine.Model, stats engine.Stats, profiles [][]series.Profile) (next *engine.Model, floored []int) {
 	starts, moves, _ := m.Split(stats)
 	for j, count := range r.StartCounts {
@@ -141,7 +145,7 @@ func (r *Rules) update(m *engine.Model, stats engine.Stats, profiles [][]series.
 	if r.Start == Stationary && !r.HoldMoves {
 		next = next.With(next.Start, m.Moves.Typical().UpdateStationary(starts, moves), next.Blocks)
 	}
-	return r.started(next, m), floored
+	return r.constrained(next, m), floored
 }
 
 // Iterate takes one plain step from m, with the E-step that it is given.
@@ -158,7 +162,7 @@ func (r *Rules) Iterate(m *engine.Model, expect func(*engine.Model) (engine.Stat
 	return unguided(next), nil
 }
 
-// logPrior is what the imagined data add to the log-likelihood.
+// logPrior is what the prior counts add to the log-likelihood.
 func (r *Rules) logPrior(m *engine.Model) float64 {
 	sum := prob.Explained(r.StartCounts, m.Start)
 	if r.MoveCount != nil {
@@ -188,30 +192,29 @@ func (r *Rules) freedom(m *engine.Model) (free int) {
 
 // freeGroups lists the free directions of a model's vector, each as the values that move together.
 func (r *Rules) freeGroups(m *engine.Model) (groups [][]int) {
-	// One entry of each distribution stands still, and the others are odds against it.
-	odds := func(first int, p []float64, still int) {
-		for j, v := range p {
-			if v > 0 && j != still {
-				groups = append(groups, []int{first + j})
+	if r.learnsStart() {
+		likeliest := floats.MaxIdx(m.Start) // it is fixed, and the others are odds against it
+		for j, p := range m.Start {
+			if p > 0 && j != likeliest {
+				groups = append(groups, []int{j})
 			}
 		}
-	}
-	if r.learnsStart() {
-		odds(0, m.Start, floats.MaxIdx(m.Start))
 	}
 	v := vectorOf(m)
-	if !r.HoldMoves {
-		for _, group := range m.Moves.FreeGroups() {
-			groups = append(groups, []int{m.States + group[0]})
+	add := func(offset int, own [][]int) {
+		for _, group := range own {
+			moved := make([]int, len(group))
+			for i, at := range group {
+				moved[i] = offset + at
+			}
+			groups = append(groups, moved)
 		}
 	}
+	if !r.HoldMoves {
+		add(m.States, m.Moves.FreeGroups())
+	}
 	for b, block := range m.Blocks {
-		for _, group := range emission.FreeGroups(block) {
-			groups = append(groups, nil)
-			for _, at := range group {
-				groups[len(groups)-1] = append(groups[len(groups)-1], v.begin(b)+at)
-			}
-		}
+		add(v.begin(b), emission.FreeGroups(block))
 	}
 	return groups
 }

@@ -47,7 +47,7 @@ func (f *Fitter) Search(ctx context.Context, states int, rules Rules) (*Result, 
 	field := distinct(r.reached, 8)
 	// A sample can misjudge the leaders, so they meet again on more and more of the data.
 	for taken := min(data.Steps(), f.steps-1); !whole && taken < f.steps && field[0].err == nil; taken *= sampleGrowth {
-		s, noise := f.whole(), 0.0
+		s, noise := f.allData(), 0.0
 		if 2*taken*sampleGrowth < f.steps && taken*sampleGrowth < 1<<21 {
 			data, err = f.sample(taken * sampleGrowth)
 			if err != nil {
@@ -90,8 +90,8 @@ func (f *Fitter) effort(states int) (size, starts int) {
 
 // sample takes all the data, unless they are much more than size.
 func (f *Fitter) sample(size int) (*series.Batch, error) {
-	if f.near > 2*size {
-		return sample(f.source, &f.like.Schema, f.near, size, f.rules.onward())
+	if f.localSteps > 2*size {
+		return sample(f.source, &f.like.Schema, f.localSteps, size, f.rules.onward())
 	}
 	out := f.like.Schema.Empty()
 	return out, f.source.Each(func(data *series.Batch) error {
@@ -109,13 +109,13 @@ func (f *Fitter) isWhole(data *series.Batch) bool {
 func (f *Fitter) pooled(data *series.Batch, states int) (*engine.Model, error) {
 	f.rules = Rules{}
 	s := f.racing(data)
-	s.source = &Memory{data}
+	s.source = &Memory{Data: data}
 	one, err := f.replicated(f.like, 1)
 	if err != nil {
 		return nil, err
 	}
-	c := s.begin(f.runners[0], one)
-	s.ascend(context.Background(), f.runners[0], c, 6, nil)
+	c := s.newRun(f.runners[0], one)
+	s.iterate(context.Background(), f.runners[0], c, 6, nil)
 	if c.err != nil {
 		return nil, c.err
 	}
@@ -129,34 +129,34 @@ func (f *Fitter) replicated(m *engine.Model, states int) (*engine.Model, error) 
 	return f.like.Under(engine.Conditions{}).With(even, transition.FromRows(slices.Repeat([][]float64{even}, states)), blocks), err
 }
 
-// playOff moves climbs to other data, and keeps those that still have a chance. noise is how far
-// behind a climb may be through the luck of a sample alone.
-func (f *Fitter) playOff(ctx context.Context, s slope, field []*climb, noise float64) []*climb {
+// playOff moves runs to other data, and keeps those that still have a chance. noise is how far
+// behind a run may be through the luck of a sample alone.
+func (f *Fitter) playOff(ctx context.Context, s solver, field []*emRun, noise float64) []*emRun {
 	const round, rounds = 6, 5
-	moved := make([]*climb, len(field))
-	s.together(len(field), func(i int) {
+	moved := make([]*emRun, len(field))
+	s.source.Together(len(field), func(i int) {
 		if i == 0 || ctx.Err() == nil {
-			moved[i] = s.begin(f.runner, s.loosened(field[i].model))
+			moved[i] = s.newRun(f.runner, s.loosened(field[i].model))
 		}
 	})
-	field = slices.DeleteFunc(moved, func(c *climb) bool { return c == nil })
+	field = slices.DeleteFunc(moved, func(c *emRun) bool { return c == nil })
 	for until := round; until <= rounds*round && ctx.Err() == nil && (len(field) > 1 || noise > 0); until += round {
-		before := map[*climb]float64{}
+		before := map[*emRun]float64{}
 		for _, c := range field {
-			before[c] = c.logLik
+			before[c] = c.objective
 		}
-		s.together(len(field), func(i int) { s.ascend(ctx, f.runner, field[i], until, nil) })
+		s.source.Together(len(field), func(i int) { s.iterate(ctx, f.runner, field[i], until, nil) })
 		f.rank(field)
 		f.report("comparing", field[0])
 		best := field[0]
-		field = slices.DeleteFunc(distinct(field, len(field)), func(c *climb) bool { return best.logLik-c.logLik > c.logLik-before[c]+noise+5 })
+		field = slices.DeleteFunc(distinct(field, len(field)), func(c *emRun) bool { return best.objective-c.objective > c.objective-before[c]+noise+5 })
 	}
 	f.rank(field)
 	return field
 }
 
 // loosened lifts the moves that a sample never showed, from which EM would take long to come back.
-func (s slope) loosened(m *engine.Model) *engine.Model {
+func (s solver) loosened(m *engine.Model) *engine.Model {
 	lift := func(row, old []float64, by float64) {
 		allowed := float64(prob.Freedom(old) + 1)
 		for j, p := range old {
@@ -170,8 +170,8 @@ func (s slope) loosened(m *engine.Model) *engine.Model {
 	if !m.Varies() {
 		moves = moves.Typical().Rebuilt(moves.Typical().Probs, func(row, old, _ []float64) { lift(row, old, 1e-6) })
 	}
-	if s.source == s.objective {
+	if s.source == s.weightedSource {
 		layout = m.Under(s.rules.Conditions)
 	}
-	return s.rules.started(layout.With(start, moves, m.Blocks), m)
+	return s.rules.constrained(layout.With(start, moves, m.Blocks), m)
 }

@@ -203,7 +203,7 @@ func (s *seeder) taught(rng *rand.Rand, runner *engine.Runner, labels []int32, r
 }
 
 // minor draws two states, and gives the less visited.
-func (c *climb) minor(rng *rand.Rand) int32 {
+func (c *emRun) minor(rng *rand.Rand) int32 {
 	state := rng.IntN(c.model.States)
 	if other := rng.IntN(c.model.States); c.visits[other] < c.visits[state] {
 		state = other
@@ -212,7 +212,7 @@ func (c *climb) minor(rng *rand.Rand) int32 {
 }
 
 // moved makes a start from a fit's path: it gives up one state, and splits another in two.
-func (s *seeder) moved(rng *rand.Rand, runner *engine.Runner, from *climb, path []int32) *engine.Model {
+func (s *seeder) moved(rng *rand.Rand, runner *engine.Runner, from *emRun, path []int32) *engine.Model {
 	n, labels := from.model.States, slices.Clone(path)
 	gone := from.minor(rng)
 	split := path[rng.IntN(len(path))]

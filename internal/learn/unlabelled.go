@@ -15,7 +15,7 @@ import (
 //
 //	w × the log-likelihood of all the data + (1-w) × that of the labelled rows alone.
 //
-// In the second term an unlabelled row is a missing step. Each term is a likelihood, so EM still climbs.
+// In the second term an unlabelled row is a missing step. Each term is a likelihood, so EM never lowers the sum.
 
 // weighted is a source whose E-step is that of the sum above.
 type weighted struct {
@@ -25,58 +25,64 @@ type weighted struct {
 }
 
 // Weigh returns a source of arranged data in which unlabelled rows have this weight.
-func Weigh(data *series.Batch, schema *series.Schema, weight float64) Source {
-	all := &Memory{data}
+func Weigh(data *series.Batch, layout *engine.Layout, weight float64) Source {
+	all := &Memory{Data: data}
 	if weight == 1 {
 		return all
 	}
-	part := labelledPart(data, schema, func(_ int, sequence *series.Batch) int { return labelledLength(sequence) })
+	part := labelledPart(data, layout, func(_ int, sequence *series.Batch) int { return labelledLength(layout, sequence) })
 	if part.Steps() == 0 {
 		return &weighted{all, nil, weight}
 	}
-	return &weighted{all, &Memory{part}, weight}
+	return &weighted{all, &Memory{Data: part}, weight}
 }
 
 // Expect implements Source.
-func (s *weighted) Expect(runner *engine.Runner, m *engine.Model) (engine.Stats, float64, error) {
-	sum, logLik := make(engine.Stats, m.StatsSize()), 0.0
-	if s.weight > 0 {
-		stats, own, err := s.Source.Expect(runner, m)
+func (s *weighted) Expect(runner *engine.Runner, m *engine.Model, _ Request) (Expectation, error) {
+	sum := Expectation{Model: m, Stats: make(engine.Stats, m.StatsSize())}
+	add := func(source Source, m *engine.Model, weight float64) error {
+		term, err := source.Expect(runner, m, Request{})
 		if err != nil {
-			return nil, 0, err
+			return err
 		}
-		floats.AddScaled(sum, s.weight, stats)
-		logLik += s.weight * own
+		floats.AddScaled(sum.Stats, weight, term.Stats)
+		sum.LogLik += weight * term.LogLik
+		return nil
 	}
-	if s.labelled != nil {
+	var err error
+	if s.weight > 0 {
+		err = add(s.Source, m, s.weight)
+	}
+	if err == nil && s.labelled != nil {
 		conditions := m.Conditions
 		conditions.End = nil // its sequences stop at their last label
-		stats, own, err := s.labelled.Expect(runner, m.Under(conditions).With(m.Start, m.Moves, m.Blocks))
-		if err != nil {
-			return nil, 0, err
-		}
-		floats.AddScaled(sum, 1-s.weight, stats)
-		logLik += (1 - s.weight) * own
+		err = add(s.labelled, m.Under(conditions).With(m.Start, m.Moves, m.Blocks), 1-s.weight)
 	}
-	return sum, logLik, nil
+	return sum, err
 }
 
-func labelOf(data *series.Batch, row int) *int32 {
-	return &data.Symbols.Codes[(row+1)*len(data.Symbols.Columns)-1]
+// Close implements Source.
+func (s *weighted) Close() error {
+	if s.labelled == nil {
+		return nil
+	}
+	return s.labelled.Close()
 }
 
 // labelledLength counts a sequence's steps up to its last label. Missing steps after it would add nothing.
-func labelledLength(sequence *series.Batch) int {
+func labelledLength(layout *engine.Layout, sequence *series.Batch) int {
 	length := sequence.Steps()
-	for length > 0 && *labelOf(sequence, length-1) == series.Missing {
+	for length > 0 && layout.Label(sequence, length-1) == series.Missing {
 		length--
 	}
 	return length
 }
 
 // labelledPart copies so many steps of each sequence, and makes the unlabelled ones missing.
-func labelledPart(data *series.Batch, schema *series.Schema, length func(i int, sequence *series.Batch) int) *series.Batch {
-	part, begin := schema.Empty(), 0
+func labelledPart(data *series.Batch, layout *engine.Layout, length func(i int, sequence *series.Batch) int) *series.Batch {
+	schema := &layout.Schema
+	part := schema.Empty()
+	begin := 0
 	for i, end := range data.Ends(nil) {
 		kept := length(i, data.Slice(begin, end))
 		if kept > 0 {
@@ -86,19 +92,19 @@ func labelledPart(data *series.Batch, schema *series.Schema, length func(i int, 
 		}
 		begin = end
 	}
-	d, k := len(schema.Numbers), len(schema.Symbols)
 	for t := range part.Steps() {
-		if *labelOf(part, t) != series.Missing {
+		if layout.Label(part, t) != series.Missing {
 			continue
 		}
+		numbers, codes := rowOf(part, t)
 		for i := range schema.Numbers {
 			if schema.Numbers[i].Modelled() {
-				part.Numbers.Values[t*d+i] = math.NaN()
+				numbers[i] = math.NaN()
 			}
 		}
 		for i := range schema.Symbols {
 			if schema.Symbols[i].Modelled() {
-				part.Symbols.Codes[t*k+i] = series.Missing
+				codes[i] = series.Missing
 			}
 		}
 	}
@@ -106,12 +112,13 @@ func labelledPart(data *series.Batch, schema *series.Schema, length func(i int, 
 }
 
 // labelledArchive is labelledPart for data whose sequences go on from block to block.
-func labelledArchive(all *stream.Archive, schema *series.Schema) (*stream.Archive, error) {
+func labelledArchive(all *stream.Archive, layout *engine.Layout) (*stream.Archive, error) {
 	seen, wanted := map[string]int{}, map[string]int{}
 	err := all.Each(func(data *series.Batch) error {
 		begin := 0
 		for i, end := range data.Ends(nil) {
-			name, length := data.Name(i), labelledLength(data.Slice(begin, end))
+			name := data.Name(i)
+			length := labelledLength(layout, data.Slice(begin, end))
 			if length > 0 {
 				wanted[name] = seen[name] + length
 			}
@@ -124,7 +131,7 @@ func labelledArchive(all *stream.Archive, schema *series.Schema) (*stream.Archiv
 		return nil, err
 	}
 	return all.Copy(func(data *series.Batch) *series.Batch {
-		return labelledPart(data, schema, func(i int, piece *series.Batch) int {
+		return labelledPart(data, layout, func(i int, piece *series.Batch) int {
 			length := min(wanted[data.Name(i)], piece.Steps())
 			wanted[data.Name(i)] -= length
 			return length
@@ -138,18 +145,11 @@ func (f *Fitter) WeighUnlabelled(weight float64) error {
 	if weight == 1 {
 		return nil
 	}
-	switch source := f.source.(type) {
-	case *Memory:
-		f.objective = Weigh(source.Data, &f.like.Schema, weight)
-	case *Remote:
-		source.discount = 1 - weight
-	case *stream.Archive:
-		labelled, err := labelledArchive(source, &f.like.Schema)
-		if err != nil {
-			return err
-		}
-		f.objective, f.temporary = &weighted{source, labelled, weight}, labelled
+	source, err := f.source.WeighUnlabelled(f.like.Layout, weight)
+	if err != nil {
+		return err
 	}
+	f.weightedSource = source
 	return nil
 }
 
@@ -158,32 +158,33 @@ func (f *Fitter) UnlabelledWeight() float64 { return f.unlabelled }
 
 // inMemory is the source of a sample, or of simulated data, under the fitter's weight.
 func (f *Fitter) inMemory(data *series.Batch) Source {
-	return Weigh(data, &f.like.Schema, f.unlabelled)
+	return Weigh(data, f.like.Layout, f.unlabelled)
 }
 
 // Close removes any temporary files.
 func (f *Fitter) Close() error {
-	if f.temporary == nil {
+	if f.weightedSource == f.source {
 		return nil
 	}
-	return f.temporary.Close()
+	return f.weightedSource.Close()
 }
 
 // labelsOf lists the labels of arranged data.
-func labelsOf(data *series.Batch) []int32 {
+func labelsOf(layout *engine.Layout, data *series.Batch) []int32 {
 	labels := make([]int32, data.Steps())
 	for t := range labels {
-		labels[t] = *labelOf(data, t)
+		labels[t] = layout.Label(data, t)
 	}
 	return labels
 }
 
 // withoutLabels copies arranged data, less the labels of some rows.
-func withoutLabels(data *series.Batch, rows []int) *series.Batch {
+func withoutLabels(layout *engine.Layout, data *series.Batch, rows []int) *series.Batch {
 	out := *data
 	out.Symbols.Codes = slices.Clone(data.Symbols.Codes)
 	for _, row := range rows {
-		*labelOf(&out, row) = series.Missing
+		_, codes := rowOf(&out, row)
+		codes[layout.LabelField] = series.Missing
 	}
 	return &out
 }
@@ -195,9 +196,10 @@ func (f *Fitter) noteLabels(data *series.Batch) {
 	}
 	latest := series.Missing
 	for t := range data.Steps() {
-		label := *labelOf(data, t)
+		label := f.like.Label(data, t)
 		if label != series.Missing && label != latest {
-			f.named[label], latest = true, label
+			f.named[label] = true
+			latest = label
 		}
 	}
 }

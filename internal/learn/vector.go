@@ -55,7 +55,8 @@ func (v vector) model(like *engine.Model, values []float64) (*engine.Model, erro
 
 // byState gives each state's emission parameters, block after block, and their scales.
 func byState(m *engine.Model) (values, scales [][]float64) {
-	values, scales = make([][]float64, m.States), make([][]float64, m.States)
+	values = make([][]float64, m.States)
+	scales = make([][]float64, m.States)
 	for _, block := range m.Blocks {
 		v, s := block.Parameters()
 		size := len(v) / m.States
