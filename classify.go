@@ -51,7 +51,7 @@ type Classifier struct {
 	logPriors []float64
 	schema    series.Schema
 	streams   []*Stream
-	roster    stream.Roster
+	registry  stream.Registry
 	ruledOut  [][]bool // sequence × class
 }
 
@@ -170,7 +170,7 @@ func (c *Classifier) Add(batch *series.Batch) error {
 	}
 	runs, from := make([]run, batch.Sequences()), 0
 	for i, end := range batch.Ends(nil) {
-		runs[i], from = run{int(c.roster.ID(batch.Name(i))), from, end}, end
+		runs[i], from = run{int(c.registry.ID(batch.Name(i))), from, end}, end
 		if runs[i].sequence == len(c.ruledOut) {
 			c.ruledOut = append(c.ruledOut, make([]bool, len(c.classes)))
 			for k, logPrior := range c.logPriors {
@@ -183,7 +183,7 @@ func (c *Classifier) Add(batch *series.Batch) error {
 			return err
 		}
 	}
-	c.roster.Rows += batch.Steps()
+	c.registry.Rows += batch.Steps()
 	return nil
 }
 
@@ -203,7 +203,7 @@ func (c *Classifier) score(class int, batch *series.Batch, runs []run) error {
 	for ; row >= runs[at].to-runs[at].from; at++ {
 		row -= runs[at].to - runs[at].from
 	}
-	place.Row = c.roster.Rows + runs[at].from + row
+	place.Row = c.registry.Rows + runs[at].from + row
 	if value, ok := errors.AsType[*series.ValueError](err); ok && !slices.Contains(modelled(c.classes[class].Model), value.Column) {
 		return fmt.Errorf("for %s: %w", series.Quote(c.classes[class].Name), err) // a covariate is no evidence
 	}
@@ -226,7 +226,7 @@ func (c *Classifier) part(batch *series.Batch, runs []run) *series.Batch {
 	part.Numbers.Values, part.Symbols.Codes = nil, nil
 	for _, r := range runs {
 		part.Append(batch.Slice(r.from, r.to))
-		part.Names = append(part.Names, c.roster.Names[r.sequence])
+		part.Names = append(part.Names, c.registry.Names[r.sequence])
 		part.Lengths = append(part.Lengths, r.to-r.from)
 	}
 	return part
@@ -235,11 +235,11 @@ func (c *Classifier) part(batch *series.Batch, runs []run) *series.Batch {
 // Classification is the answer for the steps so far. A class with a prior of 0 is not scored.
 func (c *Classifier) Classification() (*Classification, error) {
 	n := len(c.classes)
-	out := &Classification{Sequences: slices.Clone(c.roster.Names), LogLiks: slices.Repeat([]float64{math.Inf(-1)}, n*len(c.ruledOut))}
+	out := &Classification{Sequences: slices.Clone(c.registry.Names), LogLiks: slices.Repeat([]float64{math.Inf(-1)}, n*len(c.ruledOut))}
 	for k, s := range c.streams {
 		names, scores := s.Scores()
 		for i, name := range names {
-			if id := int(c.roster.ID(name)); !c.ruledOut[id][k] {
+			if id := int(c.registry.ID(name)); !c.ruledOut[id][k] {
 				out.LogLiks[id*n+k] = scores.Sequences[i]
 			}
 		}

@@ -204,6 +204,21 @@ func (c *scenario) checkPiped(t *testing.T, f feed, threads int) {
 	} else if states, _ := drain(t, live, c.data, f); !slices.Equal(states, must(c.model.Decode(c.data)).States) {
 		t.Error("the live path differs")
 	}
+	if !c.model.NeedsWholeSequences() {
+		c.checkLagged(t, f, threads)
+	}
+}
+
+// checkLagged sets a short lag and a long one beside smoothing the first sequence up to there.
+func (c *scenario) checkLagged(t *testing.T, f feed, threads int) {
+	n, length := len(c.model.States()), c.data.Ends(nil)[0]
+	for _, lag := range []int{2, 4*n + 1} {
+		_, probs := drain(t, c.model.NewLiveSmoother(lag, threads), c.data, f)
+		for _, step := range []int{0, length / 2, length - 1} {
+			want := must(c.model.Smooth(c.data.Head(min(step+lag+1, length)))).At(step)
+			near(t, fmt.Sprint("lag ", lag, " at step ", step), probs[step*n:][:n], want, 1e-9)
+		}
+	}
 }
 
 func (c *scenario) checkRefitted(t *testing.T, f feed, k knowledge, threads int) {

@@ -80,13 +80,6 @@ func checkGiven(schema *series.Schema) error {
 	return nil
 }
 
-// ErrNeedsWholeSequences refuses a model for a [Live], which settles rows by moves that never change,
-// and before it knows where their sequence ends. An [Archive] takes every model.
-const ErrNeedsWholeSequences = OptionError("a model whose moves depend on covariates, or that has end states, cannot answer with a lag or a delay; leave that out, or filter")
-
-// NeedsWholeSequences reports whether the model has end states, or moves that depend on covariates.
-func (m *Model) NeedsWholeSequences() bool { return m.core.Varies() || m.core.End != nil }
-
 // Transitions gives P(next is j | now is i) at [i][j], for the move into a row of the data.
 func (m *Model) Transitions(data *series.Batch, row int) ([][]float64, error) {
 	if row < 0 || row >= data.Steps() {

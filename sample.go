@@ -6,6 +6,7 @@ import (
 
 	"github.com/trellis-hmm/trellis/internal/engine"
 	"github.com/trellis-hmm/trellis/internal/prob"
+	"github.com/trellis-hmm/trellis/internal/stream"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -47,27 +48,32 @@ func (s *Sampler) Next(steps int) (*series.Batch, []int32) {
 	return data, states
 }
 
-// resumed returns a sampler that goes on from a belief about the next step, and a past.
-func (m *Model) resumed(rng *rand.Rand, next []float64, past *history) *Sampler {
+// resumed returns a sampler that goes on from a prediction of the next state, and a past.
+func (m *Model) resumed(rng *rand.Rand, next []float64, past []float64) *Sampler {
 	w := newWriter(m.core)
-	w.history.past = slices.Clone(past.past)
+	copy(w.past, past)
 	return &Sampler{writer: w, rng: rng, first: next}
 }
 
 // A writer draws the observations of one sequence.
 type writer struct {
 	model    *engine.Model
-	history  *history
+	history  *stream.History
+	past     []float64
+	symbols  []int         // the first field of each observed column of symbols
 	step     *series.Batch // arranged
 	observed []float64
 	emit     func(rng *rand.Rand, state int, numbers []float64, codes []int32)
 }
 
 func newWriter(m *engine.Model) *writer {
-	w := &writer{model: m, history: newHistory(&m.Schema), step: &series.Batch{}, emit: m.Draw}
+	w := &writer{model: m, history: stream.NewHistory(&m.Schema), step: &series.Batch{}, emit: m.Draw}
 	w.step.Numbers.Values = make([]float64, len(m.Schema.Numbers))
 	w.step.Symbols.Codes = make([]int32, len(m.Schema.Symbols))
-	w.observed = make([]float64, w.history.width)
+	w.past, w.observed = w.history.Empty(), make([]float64, w.history.Width)
+	for _, observed := range m.Schema.Observed().Symbols {
+		w.symbols = append(w.symbols, slices.IndexFunc(m.Schema.Symbols, func(f series.Field) bool { return f.Name == observed.Name }))
+	}
 	return w
 }
 
@@ -75,10 +81,10 @@ func newWriter(m *engine.Model) *writer {
 func (w *writer) draw(out *series.Batch, rng *rand.Rand, state int, like *series.Batch) {
 	numbers, codes := w.step.Numbers.Values, w.step.Symbols.Codes
 	if like != nil {
-		w.history.observed(w.observed, like.Numbers.Values)
+		w.history.Observed(w.observed, like.Numbers.Values)
 		copy(codes, like.Symbols.Codes)
 	}
-	w.history.fill(numbers, w.observed)
+	w.history.Fill(numbers, w.observed, w.past)
 	w.emit(rng, state, numbers, codes)
 	if w.model.Labelled {
 		codes[w.model.LabelField] = int32(state)
@@ -86,10 +92,10 @@ func (w *writer) draw(out *series.Batch, rng *rand.Rand, state int, like *series
 	if like != nil {
 		erase(&w.model.Schema, w.step, like)
 	}
-	w.history.observed(w.observed, numbers)
-	w.history.push(w.observed)
+	w.history.Observed(w.observed, numbers)
+	w.history.Push(w.past, w.observed)
 	out.Numbers.Values = append(out.Numbers.Values, w.observed...)
-	for _, field := range w.history.symbols {
+	for _, field := range w.symbols {
 		out.Symbols.Codes = append(out.Symbols.Codes, codes[field])
 	}
 }

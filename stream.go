@@ -58,7 +58,7 @@ func (s *Stream) Scores() ([]string, Scores) {
 			sums[id] = prob.Sum{High: sums[id].Value() + ending}
 		}
 	}
-	return tally(&s.tracker.Roster, sums)
+	return tally(&s.tracker.Registry, sums)
 }
 
 // Ended returns an [ImpossibleError] if a sequence cannot be in an end state now. Its Row is -1.
@@ -69,11 +69,11 @@ func (s *Stream) Ended() error {
 	return nil
 }
 
-func tally(roster *stream.Roster, sums []prob.Sum) (names []string, scores Scores) {
+func tally(registry *stream.Registry, sums []prob.Sum) (names []string, scores Scores) {
 	var total prob.Sum
 	for id, sum := range sums {
-		if roster.Steps[id] > 0 { // a refused batch leaves its names behind
-			names = append(names, roster.Names[id])
+		if registry.Steps[id] > 0 { // a refused batch leaves its names behind
+			names = append(names, registry.Names[id])
 			scores.Sequences = append(scores.Sequences, sum.Value())
 			total.Add(sum.Value())
 		}

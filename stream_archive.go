@@ -54,7 +54,7 @@ func (a *Archive) answer(task engine.Task, each func(stream.Results) error) ([]s
 	if err != nil {
 		return nil, Scores{}, err
 	}
-	names, scores := tally(&a.archive.Roster, sums)
+	names, scores := tally(&a.archive.Registry, sums)
 	return names, scores, nil
 }
 

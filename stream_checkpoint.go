@@ -15,7 +15,7 @@ import (
 	"github.com/trellis-hmm/trellis/internal/stream"
 )
 
-const checkpointFormat = "trellis-checkpoint/1"
+const checkpointFormat, firstCheckpointFormat = "trellis-checkpoint/2", "trellis-checkpoint/1"
 
 // ErrOtherModel refuses a checkpoint that was saved under other parameters.
 var ErrOtherModel = errors.New("the checkpoint belongs to another model; remove it to start afresh")
@@ -42,27 +42,33 @@ type savedSequence struct {
 	Steps  int     `json:"steps"`
 	LogLik float64 `json:"loglik"`
 	Ending float64 `json:"ending,omitempty"`
-	// The belief about the next step is Mantissas × 2^Exponents, which no probability is too small for.
+	// The belief at the latest step is Mantissas × 2^Exponents, which no probability is too small for. If
+	// Predicted, they are the prediction of the next step instead.
 	Mantissas []float64  `json:"mantissas"`
 	Exponents []float64  `json:"exponents"`
-	Belief    []float64  `json:"belief,omitempty"` // about the latest step, for a Filter
+	Predicted bool       `json:"predicted,omitempty"`
+	Belief    []float64  `json:"belief,omitempty"` // as a Filter shows it
 	Past      []*float64 `json:"past,omitempty"`   // for lagged columns; null is missing
 }
 
-func newSavedSequence(name string, steps int, logLik float64, next engine.Belief, past []float64) savedSequence {
-	s := savedSequence{Name: name, Steps: steps, LogLik: logLik, Mantissas: next.Mantissas, Exponents: slices.Clone(next.Exponents)}
+func newSavedSequence(name string, steps int, logLik float64, belief engine.Belief, past []float64) savedSequence {
+	s := savedSequence{Name: name, Steps: steps, LogLik: logLik, Mantissas: belief.Mantissas, Exponents: slices.Clone(belief.Exponents)}
 	for j, mantissa := range s.Mantissas {
 		if mantissa == 0 { // JSON has no -Inf
 			s.Exponents[j] = 0
 		}
 	}
+	s.setPast(past)
+	return s
+}
+
+func (s *savedSequence) setPast(past []float64) {
+	s.Past = make([]*float64, len(past))
 	for i, x := range past {
-		s.Past = append(s.Past, nil)
 		if !math.IsNaN(x) {
 			s.Past[i] = &past[i]
 		}
 	}
-	return s
 }
 
 func (s *savedSequence) past() []float64 {
@@ -73,6 +79,44 @@ func (s *savedSequence) past() []float64 {
 		}
 	}
 	return past
+}
+
+func (s *savedSequence) belief() engine.Belief {
+	return engine.Belief{Mantissas: s.Mantissas, Exponents: s.Exponents}
+}
+
+// restoreBelief puts back the exponents of zeros, and reports whether the belief is one over so many states.
+func (s *savedSequence) restoreBelief(states int) bool {
+	if len(s.Mantissas) != states || len(s.Exponents) != states {
+		return false
+	}
+	sum := 0.0
+	for j, mantissa := range s.Mantissas {
+		if mantissa == 0 {
+			s.Exponents[j] = math.Inf(-1)
+			continue
+		}
+		if mantissa < 1 || mantissa >= 2 || s.Exponents[j] != math.Floor(s.Exponents[j]) {
+			return false
+		}
+		sum += mantissa * math.Exp2(s.Exponents[j])
+	}
+	return math.Abs(sum-1) <= 1e-6
+}
+
+// migrate reads a sequence of the first format. That saved the prediction of the next step wherever the moves
+// had no covariates, and a stream's past had every field of each step.
+func (s *savedSequence) migrate(m *engine.Model, history *stream.History) {
+	s.Predicted = len(m.Moves.Fields()) == 0 || s.Steps == 0
+	fields := len(m.Schema.Numbers)
+	if len(s.Past) == history.Size() || len(s.Past) != history.Lags*fields {
+		return
+	}
+	rows, past := s.past(), history.Empty()
+	for lag := range history.Lags {
+		history.Observed(past[lag*history.Width:], rows[lag*fields:])
+	}
+	s.setPast(past)
 }
 
 // fingerprint stands for the parameters alone.
@@ -90,29 +134,23 @@ func (m *Model) encodeCheckpoint(rows int, sequences []savedSequence, times json
 	return json.Marshal(checkpoint{checkpointFormat, rows, mark, sequences, times})
 }
 
-// decodeCheckpoint wants each sequence to have so many values of its past.
-func (m *Model) decodeCheckpoint(data []byte, past int) (*checkpoint, error) {
+func (m *Model) decodeCheckpoint(data []byte) (*checkpoint, error) {
 	var c checkpoint
-	if err := json.Unmarshal(data, &c); err != nil || c.Format != checkpointFormat {
+	if err := json.Unmarshal(data, &c); err != nil || c.Format != checkpointFormat && c.Format != firstCheckpointFormat {
 		return nil, fmt.Errorf("this is not a checkpoint in the format %s", checkpointFormat)
 	}
 	if mark, err := m.fingerprint(); err != nil || mark != c.Model {
 		return nil, errors.Join(err, ErrOtherModel)
 	}
-	names, n := make([]string, len(c.Sequences)), len(m.states)
+	names, history := make([]string, len(c.Sequences)), stream.NewHistory(&m.core.Schema)
 	for i := range c.Sequences {
-		s, sum := &c.Sequences[i], 0.0
-		sound := s.Steps >= 0 && len(s.Mantissas) == n && len(s.Exponents) == n && len(s.Past) == past
-		for j := 0; sound && j < n; j++ {
-			if s.Mantissas[j] == 0 {
-				s.Exponents[j] = math.Inf(-1)
-			}
-			e, mantissa := s.Exponents[j], s.Mantissas[j]
-			sound = e == math.Floor(e) && (mantissa == 0 || mantissa >= 1 && mantissa < 2)
-			sum += mantissa * math.Exp2(e)
+		s := &c.Sequences[i]
+		if c.Format == firstCheckpointFormat {
+			s.migrate(m.core, history)
 		}
 		names[i] = "/" + s.Name
-		if !sound || math.Abs(sum-1) > 1e-6 {
+		isBelief := s.restoreBelief(len(m.states))
+		if !isBelief || s.Steps < 0 || len(s.Past) != history.Size() {
 			return nil, fmt.Errorf("the checkpoint is damaged at sequence %q", s.Name)
 		}
 	}
@@ -122,21 +160,20 @@ func (m *Model) decodeCheckpoint(data []byte, past int) (*checkpoint, error) {
 	return &c, nil
 }
 
-func (s *Stream) pastSize() int {
-	return s.model.core.Schema.MaxLag() * len(s.model.core.Schema.Numbers)
-}
-
 // MarshalBinary saves the beliefs and the count of rows, as JSON.
 func (s *Stream) MarshalBinary() ([]byte, error) {
-	t, size := &s.tracker, s.pastSize()
+	t, size := &s.tracker, stream.NewHistory(&s.model.core.Schema).Size()
 	sequences := make([]savedSequence, 0, len(t.Scores))
 	for id, score := range t.Scores {
-		if t.Steps[id] > 0 {
-			sequences = append(sequences, newSavedSequence(t.Names[id], t.Steps[id], score.Value(), t.Belief(id), t.Past[id*size:][:size]))
-			if t.Endings != nil {
-				sequences[len(sequences)-1].Ending = max(t.Endings[id], -math.MaxFloat64)
-			}
+		if t.Steps[id] == 0 {
+			continue
 		}
+		saved := newSavedSequence(t.Names[id], t.Steps[id], score.Value(), t.Belief(id), t.Past[id*size:][:size])
+		saved.Predicted = t.Starts[int32(id)] != nil
+		if t.Endings != nil {
+			saved.Ending = max(t.Endings[id], -math.MaxFloat64)
+		}
+		sequences = append(sequences, saved)
 	}
 	if s.times == nil {
 		return s.model.encodeCheckpoint(t.Rows, sequences, nil)
@@ -153,7 +190,7 @@ func (s *Stream) MarshalBinary() ([]byte, error) {
 
 // UnmarshalBinary puts the stream where a saved one of the same model was.
 func (s *Stream) UnmarshalBinary(data []byte) error {
-	c, err := s.model.decodeCheckpoint(data, s.pastSize())
+	c, err := s.model.decodeCheckpoint(data)
 	if err != nil {
 		return err
 	}
@@ -162,8 +199,11 @@ func (s *Stream) UnmarshalBinary(data []byte) error {
 			return err
 		}
 	}
-	state := stream.State{Roster: stream.Roster{Rows: c.Rows}}
-	for _, saved := range c.Sequences {
+	state := stream.State{Registry: stream.Registry{Rows: c.Rows}, Starts: map[int32]*engine.Model{}}
+	for id, saved := range c.Sequences {
+		if saved.Predicted {
+			state.Starts[int32(id)] = s.model.core.StartingFrom(saved.belief())
+		}
 		state.Names = append(state.Names, saved.Name)
 		state.Steps = append(state.Steps, saved.Steps)
 		state.Past = append(state.Past, saved.past()...)
@@ -182,14 +222,15 @@ func (s *Stream) UnmarshalBinary(data []byte) error {
 
 // MarshalBinary saves the filter's state, as JSON.
 func (f *Filter) MarshalBinary() ([]byte, error) {
-	saved := newSavedSequence("1", f.Steps(), f.LogLikelihood(), f.follower.Prediction(), f.history.past)
-	saved.Belief = f.Belief()
+	belief, isStart := f.follower.Belief()
+	saved := newSavedSequence("1", f.Steps(), f.LogLikelihood(), belief, f.past)
+	saved.Predicted, saved.Belief = isStart, f.Belief()
 	return f.model.encodeCheckpoint(f.Steps(), []savedSequence{saved}, nil)
 }
 
 // UnmarshalBinary puts the filter where a saved one of the same model was.
 func (f *Filter) UnmarshalBinary(data []byte) error {
-	c, err := f.model.decodeCheckpoint(data, len(f.history.past))
+	c, err := f.model.decodeCheckpoint(data)
 	if err != nil {
 		return err
 	}
@@ -197,7 +238,7 @@ func (f *Filter) UnmarshalBinary(data []byte) error {
 		return errors.New("the checkpoint is a stream's, not a filter's")
 	}
 	s := &c.Sequences[0]
-	f.follower.Restore(engine.Belief{Mantissas: s.Mantissas, Exponents: s.Exponents}, s.Belief, s.LogLik, s.Steps)
-	f.history.past = s.past()
+	f.follower.Restore(s.belief(), s.Predicted, s.Belief, s.LogLik, s.Steps)
+	f.past = s.past()
 	return nil
 }

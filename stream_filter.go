@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/trellis-hmm/trellis/internal/engine"
+	"github.com/trellis-hmm/trellis/internal/stream"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -16,12 +17,14 @@ type Filter struct {
 	schema   *series.Schema
 	coders   []func(string) (int32, bool)
 	sources  []int // for each field of symbols, its place among the observed
-	history  *history
+	history  *stream.History
+	past     []float64
 }
 
 // NewFilter returns a filter that has seen nothing.
 func (m *Model) NewFilter() *Filter {
-	f := &Filter{model: m, follower: engine.NewFollower(m.core), schema: m.Schema(), history: newHistory(&m.core.Schema)}
+	f := &Filter{model: m, follower: engine.NewFollower(m.core), schema: m.Schema(), history: stream.NewHistory(&m.core.Schema)}
+	f.past = f.history.Empty()
 	for _, field := range m.core.Schema.Symbols {
 		source := slices.IndexFunc(f.schema.Symbols, func(observed series.Field) bool { return observed.Name == field.Name })
 		f.coders = append(f.coders, field.Coder())
@@ -37,7 +40,7 @@ func (f *Filter) Observe(numbers []float64, symbols ...string) error {
 		return series.ShapeError(fmt.Sprintf("a step has %d numbers and %d symbols, and the model reads %d and %d",
 			len(numbers), len(symbols), len(f.schema.Numbers), len(f.schema.Symbols)))
 	}
-	if f.follower.Hurry(numbers) {
+	if f.follower.StepFast(numbers) {
 		return nil
 	}
 	step := f.follower.Observation()
@@ -51,17 +54,17 @@ func (f *Filter) Observe(numbers []float64, symbols ...string) error {
 		}
 		step.Symbols.Codes[i] = code
 	}
-	f.history.fill(step.Numbers.Values, numbers)
+	f.history.Fill(step.Numbers.Values, numbers, f.past)
 	if err := f.follower.Step(); err != nil {
 		return err
 	}
-	f.history.push(numbers)
+	f.history.Push(f.past, numbers)
 	return nil
 }
 
 // Belief gives P(state now | the steps so far), or the start distribution before any. The next step
 // overwrites it.
-func (f *Filter) Belief() []float64 { return f.follower.Belief() }
+func (f *Filter) Belief() []float64 { return f.follower.Probs() }
 
 // LogLikelihood is that of the steps so far.
 func (f *Filter) LogLikelihood() float64 { return f.follower.LogLikelihood() }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/trellis-hmm/trellis/emission"
 	"github.com/trellis-hmm/trellis/internal/prob"
+	"github.com/trellis-hmm/trellis/internal/stream"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -45,16 +46,12 @@ func (s *Stream) Forecast(sequence string, levels ...float64) (iter.Seq[Forecast
 	if slices.ContainsFunc(levels, func(p float64) bool { return !(p > 0 && p < 1) }) {
 		return nil, OptionError(fmt.Sprintf("the quantiles are %v, and each must lie between 0 and 1", levels))
 	}
-	m := s.model
-	next := s.tracker.Prediction(id, nil, 0)
-	past := newHistory(&s.model.core.Schema)
-	size := len(past.past) / max(past.width, 1) * len(past.fields)
-	for lag, row := range slices.Collect(slices.Chunk(s.tracker.Past[id*size:][:size], max(len(past.fields), 1))) {
-		past.observed(past.past[lag*past.width:], row)
-	}
+	m, history := s.model, stream.NewHistory(&s.model.core.Schema)
+	next := s.tracker.Prediction(id, m.core.Moves.Typical())
+	past := slices.Clone(s.tracker.Past[id*history.Size():][:history.Size()])
 	return func(yield func(Forecast) bool) {
-		f := &forecaster{model: m, levels: levels, probs: next, past: past, lags: map[int][][]float64{}}
-		for i := 0; len(past.past) > 0 && len(levels) > 0 && i < simulations; i++ {
+		f := &forecaster{model: m, levels: levels, probs: next, past: past, width: history.Width, lags: map[int][][]float64{}}
+		for i := 0; len(past) > 0 && len(levels) > 0 && i < simulations; i++ {
 			f.samplers = append(f.samplers, m.resumed(rand.New(rand.NewPCG(1, uint64(i))), next, past))
 		}
 		for ahead := 1; yield(f.step(ahead)); {
@@ -70,7 +67,8 @@ type forecaster struct {
 	levels []float64
 	probs  []float64
 	// For autoregressive columns. lags[column][k][j] is E[its value k+1 steps back, if the state is j, else 0].
-	past     *history
+	past     []float64
+	width    int // of a step in past
 	lags     map[int][][]float64
 	samplers []*Sampler
 }
@@ -83,7 +81,7 @@ func (f *forecaster) advanced(now []float64) []float64 {
 
 func (f *forecaster) step(ahead int) Forecast {
 	out := Forecast{Ahead: ahead, Probs: slices.Clone(f.probs)}
-	simulated := make([][]float64, f.past.width)
+	simulated := make([][]float64, f.width)
 	for _, sampler := range f.samplers {
 		data, _ := sampler.Next(1)
 		for i, x := range data.Numbers.Values {
@@ -163,7 +161,7 @@ func (f *forecaster) mixed(block emission.Marginals, field int, domain *series.D
 func (f *forecaster) regress(e *Expectation, block emission.Autoregression, own, column int, simulated []float64) {
 	_, coefficients, _ := block.Recurrence(0, own)
 	for k := len(f.lags[column]); k < len(coefficients); k++ {
-		f.lags[column] = append(f.lags[column], floats.ScaleTo(make([]float64, len(f.probs)), f.past.past[k*f.past.width+column], f.probs))
+		f.lags[column] = append(f.lags[column], floats.ScaleTo(make([]float64, len(f.probs)), f.past[k*f.width+column], f.probs))
 	}
 	lags, now := f.lags[column], make([]float64, len(f.probs))
 	for j, weight := range f.probs {

@@ -7,6 +7,7 @@ import (
 	"github.com/trellis-hmm/trellis/internal/engine"
 	"github.com/trellis-hmm/trellis/internal/lookback"
 	"github.com/trellis-hmm/trellis/internal/spill"
+	"github.com/trellis-hmm/trellis/internal/stream"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -21,13 +22,21 @@ type Settled struct {
 // A Live answers rows some time after they arrive, as soon as the answer is certain. It takes batches
 // that are named as for a [Stream], serves one goroutine at a time, and must be closed.
 type Live struct {
-	stream *Stream
-	task   engine.Task
-	open   map[int]*pending
-	merger *lookback.Merger
-	lagger *lookback.Lagger
-	probs  []float64
+	stream  *Stream
+	task    engine.Task
+	records *lookback.Records
+	open    map[int]*pending
+	merger  *lookback.Merger
+	lagger  *lookback.Lagger
+	probs   []float64
 }
+
+// ErrNeedsWholeSequences refuses a model for a [Live], which settles rows before it knows where their
+// sequence ends. An [Archive] takes every model.
+const ErrNeedsWholeSequences = OptionError("a model that has end states cannot answer with a lag or a delay; leave that out, or filter")
+
+// NeedsWholeSequences reports whether the model has end states.
+func (m *Model) NeedsWholeSequences() bool { return m.core.End != nil }
 
 // pending is what one sequence's unanswered rows have left.
 type pending struct {
@@ -41,14 +50,16 @@ type pending struct {
 // A maxDelay above zero settles a row by the best path so far, once so many more of its sequence have
 // come. That is an approximation, and may join states that the model keeps apart.
 func (m *Model) NewLiveDecoder(maxDelay, threads int) *Live {
-	merger := &lookback.Merger{Moves: m.core.Moves.Typical(), MaxDelay: maxDelay, Store: spill.Store{Budget: 16 << 20}}
-	return &Live{stream: m.NewStream(threads), task: engine.BestScores, open: map[int]*pending{}, merger: merger}
+	records := lookback.NewRecords(m.core)
+	merger := &lookback.Merger{Records: records, MaxDelay: maxDelay, Store: spill.Store{Budget: 16 << 20}}
+	return &Live{stream: m.NewStream(threads), task: engine.BestScores, records: records, open: map[int]*pending{}, merger: merger}
 }
 
 // NewLiveSmoother gives each row P(state | its sequence up to lag steps later), exactly.
 func (m *Model) NewLiveSmoother(lag, threads int) *Live {
-	lagger := &lookback.Lagger{Moves: m.core.Moves.Typical(), Lag: max(lag, 0)}
-	return &Live{stream: m.NewStream(threads), task: engine.Beliefs, open: map[int]*pending{}, lagger: lagger}
+	records := lookback.NewRecords(m.core)
+	lagger := &lookback.Lagger{Records: records, Lag: max(lag, 0)}
+	return &Live{stream: m.NewStream(threads), task: engine.Beliefs, records: records, open: map[int]*pending{}, lagger: lagger}
 }
 
 // Push takes the next batch in, and calls settle with the answers that it brings. If it refuses the
@@ -57,14 +68,20 @@ func (l *Live) Push(batch *series.Batch, settle func(Settled) error) error {
 	if l.stream.model.NeedsWholeSequences() {
 		return ErrNeedsWholeSequences
 	}
-	results, err := l.stream.tracker.Push(l.task, batch, false)
+	tracker := &l.stream.tracker
+	block, err := tracker.Admit(batch, &tracker.Model.Schema)
 	if err != nil {
 		return err
 	}
-	n, begin := len(l.stream.model.states), 0
+	results, err := tracker.Run(l.task, block, false)
+	if err != nil {
+		return err
+	}
+	records := stream.Scatter(l.records.Of(block.Data, results.Probs), block.Order)
+	n, begin := l.records.Size(), 0
 	for run, end := range batch.Ends(nil) {
-		id, _ := l.stream.tracker.Find(batch.Name(run))
-		p, rows := l.open[id], results.Probs[begin*n:end*n]
+		id, _ := tracker.Find(batch.Name(run))
+		p, rows := l.open[id], records[begin*n:end*n]
 		if p == nil {
 			p = &pending{}
 			l.open[id] = p

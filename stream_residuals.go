@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/trellis-hmm/trellis/emission"
+	"github.com/trellis-hmm/trellis/internal/engine"
 	"github.com/trellis-hmm/trellis/internal/parallel"
 	"github.com/trellis-hmm/trellis/internal/stream"
 	"github.com/trellis-hmm/trellis/series"
@@ -36,12 +37,11 @@ func (s *Stream) Residuals(batch *series.Batch) ([]float64, error) {
 	if len(columns) == 0 {
 		return nil, ErrNoResiduals
 	}
-	// The block has the lags that reach into earlier batches, so it is made before the stream moves on.
 	block, err := s.tracker.Admit(batch, &s.model.core.Schema)
 	if err != nil {
 		return nil, err
 	}
-	priors, err := s.priors(batch, block)
+	priors, err := s.priors(block)
 	if err != nil {
 		return nil, err
 	}
@@ -59,30 +59,28 @@ func (s *Stream) Residuals(batch *series.Batch) ([]float64, error) {
 	return stream.Scatter(out, block.Order), nil
 }
 
-// priors takes a batch in, and gives P(state | the earlier rows) for each row of its block.
-func (s *Stream) priors(batch *series.Batch, block *stream.Block) ([]float64, error) {
-	n, row := len(s.model.states), 0
-	priors := make([]float64, batch.Steps()*n)
+// priors takes a block in, and gives P(state | the earlier rows) for each of its rows.
+func (s *Stream) priors(block *stream.Block) ([]float64, error) {
+	m, begin := s.model.core, 0
+	priors := make([]float64, block.Data.Steps()*m.States)
 	for piece, id := range block.IDs {
-		copy(priors[row*n:], s.model.core.Start)
+		first := m.Start
 		if block.Offsets[piece] > 0 {
-			copy(priors[row*n:], s.tracker.Prediction(int(id), block.Data, row))
+			first = s.tracker.Prediction(int(id), m.MovesInto(block.Data, begin))
 		}
-		row += block.Data.Lengths[piece]
+		copy(priors[begin*m.States:], first)
+		begin += block.Data.Lengths[piece]
 	}
-	filtered, err := s.Filter(batch)
+	filtered, err := s.tracker.Run(engine.Filter, block, false)
 	if err != nil {
 		return nil, err
 	}
-	row = 0
+	begin = 0
 	for _, end := range block.Data.Ends(nil) {
-		for row++; row < end; row++ {
-			before := row - 1
-			if block.Order != nil {
-				before = int(block.Order[before])
-			}
-			s.model.core.MovesInto(block.Data, row).Advance(priors[row*n:][:n], filtered[before*n:][:n])
+		for row := begin + 1; row < end; row++ {
+			m.MovesInto(block.Data, row).Advance(priors[row*m.States:][:m.States], filtered.Probs[(row-1)*m.States:][:m.States])
 		}
+		begin = end
 	}
 	return priors, nil
 }

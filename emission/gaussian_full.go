@@ -157,7 +157,7 @@ func (b *full) LogDensities(t *Tile, out []float64) {
 		}
 	}
 	var taint float64 // far enough out, terms of opposite sign overflow
-	kernel.Taint(&taint, out)
+	kernel.NonFinite(&taint, out)
 	if math.IsNaN(taint) {
 		for at, v := range out {
 			if math.IsNaN(v) {

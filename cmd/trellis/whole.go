@@ -26,13 +26,13 @@ func (q *query) readWhole() (*whole, error) {
 		all.Lengths = append(all.Lengths, chunk.Batch.Lengths...)
 		w.chunks = append(w.chunks, chunk)
 	}
-	var roster stream.Roster
-	block, err := roster.Admit(all, q.selection.Schema)
+	var registry stream.Registry
+	block, err := registry.Admit(all, q.selection.Schema)
 	if err != nil {
 		return nil, err
 	}
 	w.data, w.order = block.Data, block.Order
-	w.data.Names = roster.Names
+	w.data.Names = registry.Names
 	return w, nil
 }
 

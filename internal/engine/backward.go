@@ -1,88 +1,109 @@
 package engine
 
-import "github.com/trellis-hmm/trellis/internal/kernel"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/trellis-hmm/trellis/internal/kernel"
+)
 
 // backward runs the pack from last step to first, over what forward left.
 func (w *worker) backward() {
-	w.leave()
-	last := (w.length - 1) / w.sectionSteps * w.sectionSteps
+	if w.Task != Decode {
+		w.beginBackward()
+	}
 	lowest := w.length // no lane needs its leading margin
 	for i := range w.width {
 		if l := &w.lanes[i]; l.span != nil {
 			lowest = min(lowest, l.from)
 		}
 	}
-	for first := last; first+w.sectionSteps > lowest; first -= w.sectionSteps {
-		if first < last {
+	lastSection := (w.length - 1) / w.sectionSteps * w.sectionSteps
+	for first := lastSection; first+w.sectionSteps > lowest; first -= w.sectionSteps {
+		if first < lastSection {
 			w.replay(first)
 		}
-		if w.method == scaled && !w.Model.Moves.Typical().Sparse() {
-			_, w.pass.Moves = w.Model.Moves.Typical().Scaled()
-		}
 		end := min(first+w.sectionSteps, w.length)
-		for from := first + (end-first-1)/w.tileSteps*w.tileSteps; from >= first && from+w.tileSteps > lowest; from -= w.tileSteps {
+		lastTile := first + (end-first-1)/w.tileSteps*w.tileSteps
+		for from := lastTile; from >= first && from+w.tileSteps > lowest; from -= w.tileSteps {
 			w.backwardTile(from, min(from+w.tileSteps, end), from-first)
+		}
+	}
+	for i := 0; w.Entry != nil && i < w.width; i++ {
+		if l := &w.lanes[i]; l.span != nil && l.span.from == 0 {
+			w.findOpening(i)
 		}
 	}
 }
 
-// goesOn reports whether the step after a lane's last is known, from the query's Exit.
-func (w *worker) goesOn(l *lane) bool { return w.Exit != nil && l.begin+w.length == w.steps }
+// reachesEnd reports whether a lane's last step is the batch's.
+func (w *worker) reachesEnd(lane int) bool { return w.lanes[lane].begin+w.length == w.steps }
 
-// leave sets what each lane knows of the step after its last.
-func (w *worker) leave() {
+// beginBackward sets what each lane knows of its last step: the query's Exit, or else its belief alone.
+func (w *worker) beginBackward() {
 	p := &w.pass
-	clear(p.Ahead)
 	for i := range w.width {
-		p.Next[i] = 0
-		if !w.goesOn(&w.lanes[i]) {
-			continue
-		}
-		for j, v := range w.Exit {
-			switch at := j*w.width + i; w.method {
-			case scaled:
-				p.Ahead[at] = v / (p.Predicted[at] * p.Scale[i])
-			case wide:
-				p.Ahead[at] = v
-			case logs:
-				p.Next[i] = int64(v)
+		known := w.Exit != nil && w.reachesEnd(i)
+		for j := range p.States {
+			switch at := j*w.width + i; {
+			case w.arithmetic == wide && known:
+				p.Smoothed[at] = w.Exit[j]
+			case w.arithmetic == wide:
+				p.Smoothed[at] = p.Belief[at] * kernel.Power(p.Exponents[at]) / w.lanes[i].mass
+			case !known:
+				p.Beta[at] = p.Scale[i]
+			case p.Belief[at] > 0:
+				p.Beta[at] = min(w.Exit[j]/p.Belief[at], 1/kernel.ScaledFloor/kernel.ScaledFloor)
+			default:
+				p.Beta[at] = 0
 			}
 		}
 	}
 }
 
+// findOpening takes a lane, which has gone back through the batch's first row, to the step before.
+func (w *worker) findOpening(lane int) {
+	p, n := &w.pass, w.Model.States
+	w.Opening = resize(w.Opening, n)
+	clear(w.Opening)
+	if w.Task == Decode {
+		state, _ := w.Model.MovesInto(w.Data, 0).BestOrigin(w.Entry.Scores, w.Path[0])
+		w.Opening[state] = 1
+		return
+	}
+	for j := range n {
+		if at := j*w.width + lane; w.arithmetic == wide {
+			w.Opening[j] = p.Smoothed[at]
+		} else {
+			w.Opening[j] = w.Entry.Prob(j) * p.Beta[at]
+		}
+	}
+	floats.Scale(1/floats.Sum(w.Opening), w.Opening)
+}
+
 func (w *worker) backwardTile(from, to, offset int) {
-	p := &w.pass
-	w.aim(offset, to-from)
-	w.markEnds(from, to)
+	p, steps := &w.pass, to-from
+	w.point(offset, steps)
+	if w.Task == Decode {
+		w.markEnds(from, to)
+	} else {
+		w.markBeginnings(from, to)
+		w.pointBefore(offset, steps)
+	}
 	if w.Task == Expect {
 		w.markCounted(from, to)
 	}
-	for t := (to - from - 1) / w.callSteps * w.callSteps; t >= 0; t -= w.callSteps {
-		p.From, p.To = t*w.width, min(t+w.callSteps, to-from)*w.width
-		switch {
-		case w.Model.Varies():
-			w.backwardVarying()
-		case w.method == scaled && w.Model.Moves.Typical().Sparse():
-			kernel.BackwardSparse(p)
-		case w.method == scaled:
-			kernel.Backward(p)
-		case w.method == wide:
-			kernel.BackwardWide(p)
-		case w.Model.Moves.Typical().Sparse():
-			kernel.TraceSparse(p, w.Model.Moves.Typical().Edges().First)
-		case w.width == 1:
-			kernel.TraceAlone(p)
-		default:
-			kernel.Trace(p)
-		}
+	for t := (steps - 1) / w.callSteps * w.callSteps; t >= 0; t -= w.callSteps {
+		p.From, p.To = t*w.width, min(t+w.callSteps, steps)*w.width
+		w.backwardKernel(p)
 	}
-	if len(w.events) > 0 || w.Entry != nil {
+	if len(w.seamSteps) > 0 {
 		w.recordSeams(from, to)
 	}
 	switch w.Task {
 	case Expect:
-		w.count(from, to, offset)
+		w.count(from, to)
 	case Decode:
 		w.deliverPath(from, to)
 	default:
@@ -90,7 +111,8 @@ func (w *worker) backwardTile(from, to, offset int) {
 	}
 }
 
-// markEnds also ends each lane at its last step, which inside a sequence is a guess.
+// markEnds marks the cells that end a sequence, for Trace. Each lane's path also ends at its last step: in the
+// state that the query's Exit names, or else in the best, which inside a sequence is a guess.
 func (w *worker) markEnds(from, to int) {
 	marks := w.clearMarks((to - from) * w.width)
 	for i := range w.width {
@@ -102,11 +124,13 @@ func (w *worker) markEnds(from, to int) {
 			}
 			marks[(row-1-first)*w.width+i], w.marked = 1, true
 		}
-		if last := &marks[len(marks)-w.width+i]; to == w.length {
-			*last, w.marked = 1, true
-			if w.goesOn(l) {
-				*last = 0
-			}
+		if to < w.length {
+			continue
+		}
+		last := len(marks) - w.width + i
+		marks[last], w.marked = 1, true
+		for j := 0; j < len(w.Exit) && w.reachesEnd(i); j++ {
+			w.pass.Density[kernel.At(last, len(w.Exit))+j*kernel.Lanes] = math.Log(w.Exit[j])
 		}
 	}
 }
@@ -117,26 +141,26 @@ func (w *worker) recordSeams(from, to int) {
 		if l.span == nil {
 			continue
 		}
-		if w.Entry != nil && l.span.from == 0 && from == 0 {
-			w.Opening = w.result(w.Opening[:0], i)
-		}
 		if s := l.span.opens; s != nil && from <= l.from && l.from < to {
-			s.posterior = w.result(s.posterior[:0], (l.from-from)*w.width+i)
+			w.posteriorAt(&s.posterior, (l.from-from)*w.width+i)
 		}
 		if s := l.span.closes; s != nil && from <= l.to && l.to < to {
-			s.estimatedPosterior = w.result(s.estimatedPosterior[:0], (l.to-from)*w.width+i)
+			w.posteriorAt(&s.estimatedPosterior, (l.to-from)*w.width+i)
 		}
 	}
 }
 
-// result appends a cell's posterior, or its state on the path.
-func (w *worker) result(out []float64, cell int) []float64 {
+// posteriorAt copies out a cell's posterior. That of a path is 1 for its state.
+func (w *worker) posteriorAt(out *[]float64, cell int) {
 	p := &w.pass
+	posterior := resize(*out, p.States)
+	*out = posterior
 	if w.Task == Decode {
-		return append(out, float64(p.Path[cell]))
+		clear(posterior)
+		posterior[p.Path[cell]] = 1
+		return
 	}
-	for j := range p.States {
-		out = append(out, p.Posterior[kernel.At(cell, p.States)+j*kernel.Lanes])
+	for j := range posterior {
+		posterior[j] = p.Posterior[kernel.At(cell, p.States)+j*kernel.Lanes]
 	}
-	return out
 }

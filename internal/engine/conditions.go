@@ -65,14 +65,14 @@ func (w *worker) measureEnding(from, to int) bool {
 		cell, logs := (l.to-1-from)*w.width+i, []float64{math.Inf(-1)}
 		for j, allowed := range w.Model.End {
 			switch at := kernel.At(cell, p.States) + j*kernel.Lanes; {
-			case allowed && w.method == scaled:
+			case allowed && w.arithmetic == scaled:
 				logs = append(logs, prob.Log(p.Lattice[at]))
 			case allowed:
 				logs = append(logs, math.Log(p.Density[at])+p.Lattice[at]*math.Ln2)
 			}
 		}
 		w.Ending = prob.LogSum(logs) - math.Log(p.Mass[cell])
-		return w.method != scaled || prob.LogSum(logs) > math.Log(kernel.ScaledFloor)
+		return w.arithmetic != scaled || prob.LogSum(logs) > math.Log(kernel.ScaledFloor)
 	}
 	return true
 }

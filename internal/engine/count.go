@@ -11,19 +11,21 @@ import (
 func (w *worker) beginCounting(stats Stats) {
 	clear(stats)
 	w.stats = stats
-	_, w.pass.Counts, _ = w.Model.Split(stats)
-	size(len(w.Model.Moves.Typical().Probs), &w.products)
+	slots := len(w.Model.Moves.Typical().Probs)
+	_, moves, _ := w.Model.Split(stats)
+	w.moveCounts = moves[:slots]
+	size(slots, &w.products)
 	clear(w.products)
 }
 
 func (w *worker) finishCounting() {
 	for slot, p := range w.Model.Moves.Typical().Probs {
-		w.pass.Counts[slot] += p * w.products[slot]
+		w.moveCounts[slot] += p * w.products[slot]
 	}
 }
 
-// disown gives a value to each of the tile's cells that no lane owns.
-func (w *worker) disown(cells []float64, value float64, from, to int) {
+// fillUnowned gives a value to each of the tile's cells that no lane owns.
+func (w *worker) fillUnowned(cells []float64, value float64, from, to int) {
 	for i := range w.width {
 		first, last := w.lanes[i].owned(from, to)
 		for t := range first {
@@ -41,30 +43,31 @@ func (l *lane) owned(from, to int) (first, last int) {
 	return first, max(min(l.to, to)-from, first)
 }
 
-// markCounted weighs the move out of each cell: 1, unless the cell ends a sequence or is not owned.
+// markCounted weighs the move into each cell: 1, unless the cell begins a sequence or is not owned.
 func (w *worker) markCounted(from, to int) {
 	counted := w.pass.Counted[:(to-from)*w.width]
-	for c := copy(counted, ones[:]); c < len(counted); {
-		c += copy(counted[c:], counted[:c])
-	}
+	fill(counted, 1)
 	for c := 0; w.marked && c < len(counted); c++ {
 		counted[c] -= w.pass.Marks[c]
 	}
-	w.disown(counted, 0, from, to)
-	for i := 0; to == w.length && w.Model.Varies() && i < w.width; i++ {
-		if w.goesOn(&w.lanes[i]) { // the joint counts that move
-			counted[len(counted)-w.width+i] = 0
-		}
-	}
+	w.fillUnowned(counted, 0, from, to)
 	if w.Model.Weighted {
 		w.weighCells(counted, from, to, false)
+	}
+}
+
+// fill sets all values to x, by copies that double in length.
+func fill(values []float64, x float64) {
+	values[0] = x
+	for done := 1; done < len(values); done *= 2 {
+		copy(values[done:], values[:done])
 	}
 }
 
 var ones = [...]float64{1, 1, 1, 1, 1, 1, 1, 1}
 
 // count adds the tile's posteriors to the statistics.
-func (w *worker) count(from, to, offset int) {
+func (w *worker) count(from, to int) {
 	p, n, cells := &w.pass, w.Model.States, (to-from)*w.width
 	starts, _, rest := w.Model.Split(w.stats)
 	rows, owned := kernel.Rows(cells), 0
@@ -77,37 +80,19 @@ func (w *worker) count(from, to, offset int) {
 	}
 	if owned < cells || w.Model.Weighted {
 		size(rows*kernel.Lanes, &w.spare) // dividing by infinity zeroes a cell
-		for c := range w.spare {
-			w.spare[c] = 1
-		}
-		w.disown(w.spare, math.Inf(1), from, to)
+		fill(w.spare, 1)
+		w.fillUnowned(w.spare, math.Inf(1), from, to)
 		if w.Model.Weighted {
 			w.weighCells(w.spare, from, to, true)
 		}
 		kernel.Divide(p.Posterior, p.Posterior, w.spare, n)
 	}
 	w.countStarts(starts, from, to)
-	for _, tile := range [...][]float64{p.Posterior, p.Left, p.Right} {
-		clearPadding(tile, cells, n)
-	}
-	switch {
-	case w.Model.Varies():
-		w.countVarying(cells, offset)
-	case w.method == scaled && w.Model.Moves.Typical().Sparse():
-		edges := p.Edges
-		for j, degree := range p.Degrees {
-			for _, e := range edges[:degree] {
-				kernel.Dot(w.products[e.Slot:], p.Left[e.From*kernel.Lanes:], p.Right[j*kernel.Lanes:], rows, 1, 1, n, n)
-			}
-			edges = edges[degree:]
-		}
-	case w.method == scaled:
-		stripe := max(4, 1<<18/(n*rows)&^3) // short calls again
-		for i := 0; i < n; i += stripe {
-			kernel.Dot(w.products[i*n:], p.Left[i*kernel.Lanes:], p.Right, rows, min(stripe, n-i), n, n, n)
-		}
-	}
-	w.accumulate(from, to, rest)
+	clearPadding(p.Posterior, cells, n)
+	clearPadding(p.Arrived, cells, n)
+	w.load(from, to)
+	w.Model.kernels.count(w, cells)
+	w.accumulate(rest)
 }
 
 // clearPadding zeroes what follows so many cells in a lone chain's last row.
@@ -117,9 +102,8 @@ func clearPadding(tile []float64, cells, n int) {
 	}
 }
 
-// accumulate adds a tile, weighed by Posterior, to the blocks' statistics.
-func (w *worker) accumulate(from, to int, stats []float64) {
-	w.load(from, to)
+// accumulate adds the loaded tile, weighed by Posterior, to the blocks' statistics.
+func (w *worker) accumulate(stats []float64) {
 	for b, block := range w.Model.Blocks {
 		size := block.StatsSize()
 		block.Accumulate(w.view(b), w.pass.Posterior[:w.tile.Cells()*w.Model.States], stats[:size])
@@ -146,7 +130,8 @@ func (r *Runner) Assign(m *Model, data *series.Batch, labels []int32, blend floa
 				own[label*kernel.Lanes]++
 			}
 		}
-		w.accumulate(from, to, rest)
+		w.load(from, to)
+		w.accumulate(rest)
 	}
 	return w.Stats
 }

@@ -125,12 +125,16 @@ func TestLatticesInSections(t *testing.T) {
 
 // Later evidence can raise the tiniest entry to the top, so beliefs must agree by ratio.
 func TestATinyEntryCanSpoilASeam(t *testing.T) {
-	belief := func(mantissa, exponent float64) Belief { return Belief{[]float64{1, mantissa}, []float64{0, exponent}} }
+	belief := func(mantissa, exponent float64) Belief {
+		return Belief{Mantissas: []float64{1, mantissa}, Exponents: []float64{0, exponent}}
+	}
+	neverMoves := newLongCase(t, [][]float64{{1, 0}, {0, 1}}, 2, 0, 0)
+	q := &Query{Task: Score, Model: neverMoves.model, Data: neverMoves.data}
 	for _, c := range []struct {
 		estimate Belief
 		agrees   bool
 	}{{belief(1.5, -900), true}, {belief(0.75, -899), true}, {belief(1.5+1e-9, -900), false}, {belief(0, math.Inf(-1)), false}} {
-		if s := (seam{belief: belief(1.5, -900), estimatedBelief: c.estimate}); s.agreesForwards(Score) != c.agrees {
+		if s := (seam{belief: belief(1.5, -900), estimatedBelief: c.estimate}); q.agreesForwards(&s, 1) != c.agrees {
 			t.Errorf("%v: agreement should be %v", c.estimate, c.agrees)
 		}
 	}

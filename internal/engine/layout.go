@@ -61,7 +61,9 @@ func (m *Model) Annotated(a Annotations) *Model {
 
 // With is NewModel for moves and blocks that read the columns of this layout.
 func (l *Layout) With(start []float64, moves transition.Moves, blocks []emission.Block) *Model {
-	return &Model{States: len(start), Start: start, Moves: moves, Blocks: blocks, Layout: l}
+	m := &Model{States: len(start), Start: start, Moves: moves, Blocks: blocks, Layout: l, kernels: kernelsFor(moves)}
+	m.movesPerCell = m.kernels.valuesPerCell()
+	return m
 }
 
 // Under returns the layout with other conditions.

@@ -43,13 +43,13 @@ func (w *worker) loadNumbers(from, steps int) bool {
 			}
 		}
 	}
-	var taint, strays float64
-	kernel.Taint(&taint, w.numbers)
-	w.tile.Gaps = math.IsNaN(taint)
+	var nonFinite, outOfRange float64
+	kernel.NonFinite(&nonFinite, w.numbers)
+	w.tile.Gaps = math.IsNaN(nonFinite)
 	for i := range fields {
 		if f := &fields[i]; f.Domain != nil || w.tile.Gaps {
 			limits := f.Domain.Limits()
-			kernel.Strays(&strays, w.numbers[i*kernel.Lanes:], &limits, w.tile.Rows, d)
+			kernel.OutOfRange(&outOfRange, w.numbers[i*kernel.Lanes:], &limits, w.tile.Rows, d)
 			for r := 0; f.Given && w.tile.Gaps && r < w.tile.Rows; r++ {
 				if slices.ContainsFunc(w.numbers[(r*d+i)*kernel.Lanes:][:kernel.Lanes], math.IsNaN) {
 					return false
@@ -57,7 +57,7 @@ func (w *worker) loadNumbers(from, steps int) bool {
 			}
 		}
 	}
-	return strays == 0
+	return outOfRange == 0
 }
 
 // loadStep is loadNumbers for a single cell.
@@ -124,7 +124,10 @@ func (w *worker) loadCodes(from, steps int) bool {
 	return true
 }
 
-// view is the tile as one block sees it, or after the last as the moves do.
+// movesView is the tile as the moves see it.
+func (w *worker) movesView() *emission.Tile { return w.view(len(w.Model.Blocks)) }
+
+// view is the tile as one block sees it.
 func (w *worker) view(block int) *emission.Tile {
 	l := w.Model.Layout
 	w.tile.Numbers, w.tile.Codes = nil, w.codes[l.symbols[block]:l.symbols[block+1]]
@@ -137,40 +140,42 @@ func (w *worker) view(block int) *emission.Tile {
 var zero [1]float64
 
 // emit sets the pass's Density and Shift from the loaded tile of steps from to to, in the form that the
-// method wants.
+// arithmetic wants.
 func (w *worker) emit(from, to int) {
 	p, blocks := &w.pass, w.Model.Blocks
 	shift := p.Shift[:w.tile.Rows*kernel.Lanes]
 	restricted := w.Model.Labelled || w.Model.End != nil
-	if w.shifted && len(p.Shift) == kernel.Lanes {
+	if w.hasShift && len(p.Shift) == kernel.Lanes {
 		kernel.Spread(p.Shift, zero[:])
-	} else if w.shifted {
+	} else if w.hasShift {
 		clear(p.Shift)
 	}
-	w.shifted = len(blocks) > 1
-	if w.shifted {
+	w.hasShift = len(blocks) > 1
+	table, isTable := blocks[0].(emission.Table)
+	switch {
+	case len(blocks) > 1:
 		size(len(p.Density), &w.spare)
 		clear(p.Density)
 		for b, block := range blocks {
 			block.LogDensities(w.view(b), w.spare)
 			kernel.AddShifted(p.Density, w.spare, shift, p.States)
 		}
-	} else if table, ok := blocks[0].(emission.Table); ok && w.method == scaled {
+	case isTable && w.arithmetic == scaled:
 		table.Likelihoods(w.view(0), p.Density)
 		if restricted {
 			w.restrict(from, to, 0)
 		}
 		return
-	} else {
+	default:
 		blocks[0].LogDensities(w.view(0), p.Density)
 	}
 	if restricted {
 		w.restrict(from, to, math.Inf(-1))
 	}
-	switch w.method {
+	switch w.arithmetic {
 	case scaled:
 		kernel.Exp(p.Density, shift, p.States)
-		w.shifted = true
+		w.hasShift = true
 	case wide:
 		kernel.Split(p.Density, p.Lattice)
 	case logs:

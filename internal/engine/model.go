@@ -2,7 +2,7 @@
 //
 // It cuts a batch into spans (plan.go), puts eight spans side by side in the lanes of a pack, and
 // gives the packs to threads (runner.go). A worker runs a pack tile by tile (forward.go, backward.go)
-// in the fastest arithmetic that is exact for it (method.go). Where a cut fell inside a sequence, the
+// in the fastest arithmetic that is exact for it (arithmetic.go), with the kernels that suit the moves (kernels.go). Where a cut fell inside a sequence, the
 // spans on either side must agree (seam.go).
 package engine
 
@@ -25,19 +25,32 @@ type Model struct {
 	Blocks []emission.Block
 	*Layout
 
-	startOnce                                 sync.Once
-	startLogs, startMantissas, startExponents []float64
+	kernels      kernels
+	movesPerCell int // the size of a cell's own matrix, or 0 if all have the same
+	startOnce    sync.Once
+	start        Belief
 }
 
-func (m *Model) prepareStart() {
+// wideStart is Start for the wide arithmetic, and as Scores in logs.
+func (m *Model) wideStart() *Belief {
 	m.startOnce.Do(func() {
-		m.startLogs = prob.Logs(nil, m.Start)
-		m.startMantissas = make([]float64, m.States)
-		m.startExponents = make([]float64, m.States)
+		m.start = Score.BeliefIn(make([]float64, 2*m.States))
+		m.start.Scores = prob.Logs(nil, m.Start)
 		for j, p := range m.Start {
-			m.startMantissas[j], m.startExponents[j] = kernel.Widen(p)
+			m.start.Mantissas[j], m.start.Exponents[j] = kernel.Widen(p)
 		}
 	})
+	return &m.start
+}
+
+// StartingFrom returns the model with another start distribution, for the tasks that add paths up.
+func (m *Model) StartingFrom(start Belief) *Model {
+	out := m.With(make([]float64, m.States), m.Moves, m.Blocks)
+	for j := range out.Start {
+		out.Start[j] = start.Prob(j)
+	}
+	out.startOnce.Do(func() { out.start = start })
+	return out
 }
 
 // Draw sets the fields of one step to a random observation in a state. Lagged fields must be set already.

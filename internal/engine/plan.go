@@ -65,7 +65,7 @@ func (q *Query) cut(spans []span, seams *[]seam, margin int) []span {
 	count := 1
 	if (len(q.ends) > 1 || margin > 0) && q.steps >= kernel.Lanes*shortestSpan {
 		length := max(q.idealSpan(), spanPerMargin*margin)
-		if q.Model.Varies() { // a step of margin costs more than a miss of the cache
+		if q.Model.movesPerCell > 0 { // a step of margin costs more than a miss of the cache
 			length *= 2
 		}
 		count = (q.steps + length*spanMultiple - 1) / (length * spanMultiple) * spanMultiple

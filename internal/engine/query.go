@@ -32,11 +32,10 @@ type Query struct {
 	Model *Model
 	Data  *series.Batch // arranged to the model's schema
 
-	// These join a batch to its neighbours, where a sequence is longer than one. For moves that
-	// vary, see joint.
-	Entry *Belief   // if set, the first sequence goes on from this belief
-	Final *Belief   // if set, it receives the belief about the step after the batch
-	Exit  []float64 // if set, the last sequence goes on: the next step's posterior, or for Decode its state
+	// These join a batch to its neighbours, where a sequence is longer than one.
+	Entry *Belief   // if set, the first sequence goes on, and this is the belief at the step before the batch
+	Final *Belief   // if set, the last sequence goes on, and this receives the belief at the batch's last step
+	Exit  []float64 // if set, the last sequence goes on, and this is the posterior of that step: for Decode, 1 for its state
 
 	Total  float64   // the log-probability of the data, or for Decode of data and path
 	Scores []float64 // the same for each sequence
@@ -53,10 +52,6 @@ type Query struct {
 	steps int
 	ends  []int
 }
-
-// A Belief weighs the states of a step before its observation. A weight is Mantissa * 2^Exponent, and
-// they sum to 1. For Decode, Exponent alone is the natural log of the best path's relative weight.
-type Belief struct{ Mantissas, Exponents []float64 }
 
 func resize[T any](buffer []T, n int) []T {
 	if cap(buffer) < n {

@@ -24,7 +24,6 @@ type Runner struct {
 	pending []*span
 	packs   [][]*span
 	jobs    []job
-	joint   joint
 }
 
 // A job is the packs that one thread takes at once.
@@ -35,23 +34,6 @@ type job struct {
 
 // Run answers q.
 func (r *Runner) Run(q *Query) error {
-	if q.Entry == nil || !q.Model.Varies() {
-		return r.run(q)
-	}
-	if err := q.Model.Schema.Check(q.Data.Head(1)); err != nil {
-		return err
-	}
-	entry := q.Entry
-	q.Entry = r.joint.cross(q.Model, q.Data, entry, q.Task.maximises())
-	err := r.run(q)
-	q.Entry = entry
-	if err == nil && q.Task.twoPass() {
-		r.joint.retrace(q)
-	}
-	return err
-}
-
-func (r *Runner) run(q *Query) error {
 	q.prepare()
 	first := r.worker(0, q)
 	settled, ok := r.attempt(q, first.findMargin())
@@ -72,7 +54,7 @@ func (r *Runner) worker(i int, q *Query) *worker {
 	if i == len(r.workers) {
 		r.workers = append(r.workers, &worker{})
 	}
-	r.workers[i].take(q)
+	r.workers[i].Query = q
 	return r.workers[i]
 }
 
@@ -106,7 +88,7 @@ func (r *Runner) review(q *Query) {
 	r.pending = r.pending[:0]
 	for i := range r.spans {
 		s := &r.spans[i]
-		early := s.opens != nil && !s.opens.agreesForwards(q.Task)
+		early := s.opens != nil && !q.agreesForwards(s.opens, s.from)
 		late := s.closes != nil && !s.closes.agreesBackwards(q.Task)
 		if early {
 			s.lead = min(s.lead*growth, q.steps)

@@ -2,23 +2,34 @@ package engine
 
 import (
 	"math"
+	"slices"
 
 	"github.com/trellis-hmm/trellis/internal/kernel"
 )
 
 // A seam is a cut inside a sequence, as the spans on its two sides saw it. The left one knows the
-// belief that enters it, and the right one the posterior that follows it. Each also has an estimate
+// belief before it, and the right one the posterior that follows it. Each also has an estimate
 // of what the other knows, from its margin. If both estimates agree, the cut changed nothing.
 type seam struct {
 	belief, estimatedBelief       Belief
-	posterior, estimatedPosterior []float64 // for Decode, the state
+	posterior, estimatedPosterior []float64
 }
 
 // tolerance is the relative disagreement that rounding alone can explain.
 const tolerance = 1e-12
 
-func (s *seam) agreesForwards(task Task) bool {
-	return disagreement(&s.belief, &s.estimatedBelief, task) <= tolerance
+// agreesForwards compares the beliefs at a seam before some row. One side may have let a tiny entry underflow
+// that the other kept. That does no harm if their predictions of the row agree.
+func (q *Query) agreesForwards(s *seam, row int) bool {
+	if disagreement(&s.belief, &s.estimatedBelief, q.Task) <= tolerance {
+		return true
+	}
+	if q.Task.maximises() {
+		return false
+	}
+	into := q.Model.MovesInto(q.Data, row)
+	left, right := s.belief.predicted(into), s.estimatedBelief.predicted(into)
+	return disagreement(&left, &right, q.Task) <= tolerance
 }
 
 // agreesBackwards can ignore tiny entries, because earlier posteriors are averages over this one.
@@ -35,13 +46,19 @@ func (s *seam) agreesBackwards(task Task) bool {
 // evidence can raise the tiniest entry to the top. Viterbi's scores become equal to the last bit once
 // the paths have merged, and nothing less guarantees the same ties.
 func disagreement(a, b *Belief, task Task) float64 {
+	if task.maximises() {
+		if slices.Equal(a.Scores, b.Scores) {
+			return 0
+		}
+		return math.Inf(1)
+	}
 	low, high := math.Inf(1), 0.0
 	for j, ea := range a.Exponents {
 		eb := b.Exponents[j]
-		switch {
-		case ea == eb && (task.maximises() || math.IsInf(ea, -1)):
+		if math.IsInf(ea, -1) && math.IsInf(eb, -1) {
 			continue
-		case task.maximises() || !(math.Abs(ea-eb) < 1000):
+		}
+		if !(math.Abs(ea-eb) < 1000) {
 			return math.Inf(1)
 		}
 		ratio := a.Mantissas[j] / b.Mantissas[j] * kernel.Power(ea-eb)
@@ -70,12 +87,15 @@ func (w *worker) findMargin() int {
 	}
 	const spare = 4.0 / 3
 	w.arrange(kernel.Lanes, limit)
-	for _, m := range w.methods() {
-		if wait, exact := w.longestWait(m, begin, length, limit); exact && (wait <= float64(limit) || spare*wait <= widest) {
-			return int(spare * wait)
-		} else if exact {
-			break
+	for _, m := range w.arithmetics() {
+		wait, exact := w.longestWait(m, begin, length, limit)
+		if !exact {
+			continue
 		}
+		if wait <= float64(limit) || spare*wait <= widest {
+			return int(spare * wait)
+		}
+		break
 	}
 	return 0
 }
@@ -83,7 +103,7 @@ func (w *worker) findMargin() int {
 // longestWait probes a sequence in rounds, as long as that takes a small part of the whole job. The
 // wait varies from place to place, and a span that fails costs far more than a probe. In an E-step it
 // takes its whole job with it.
-func (w *worker) longestWait(m method, begin, length, limit int) (longest float64, exact bool) {
+func (w *worker) longestWait(m arithmetic, begin, length, limit int) (longest float64, exact bool) {
 	const mostRounds, pairs, freak, golden = 16, kernel.Lanes / 2, 16, 0.618034
 	probe := func(round, reach int) (float64, bool) {
 		_, offset := math.Modf(golden * float64(round))
@@ -125,11 +145,11 @@ func (w *worker) widestMargin(longest int) float64 {
 
 // probe counts the steps until the pairs agree. Past the limit it goes by the trend, and gives +Inf
 // if there is none.
-func (w *worker) probe(m method, limit int) (steps float64, exact bool) {
+func (w *worker) probe(m arithmetic, limit int) (steps float64, exact bool) {
 	const apart, near = 11, tolerance / 10 // the beliefs begin up to 2^apart from each other
 	w.restart(m)
 	for l := 1; l < kernel.Lanes; l += 2 {
-		w.guess(l, func(state int) float64 { return -float64((state*5 + l) % apart) })
+		w.guess(l, apart)
 	}
 	gap := func(pair int) float64 {
 		w.snapshot(pair, &w.probed[0])
@@ -142,7 +162,8 @@ func (w *worker) probe(m method, limit int) (steps float64, exact bool) {
 		if !w.forwardTile(done, done+stride, 0, false) {
 			return 0, false
 		}
-		for done += stride; agreed < kernel.Lanes && gap(agreed) <= near; {
+		done += stride
+		for agreed < kernel.Lanes && gap(agreed) <= near {
 			agreed += 2
 		}
 	}

@@ -27,15 +27,15 @@ func (t LogTable) Row(step int) []float64 { return t.Values[step*t.States:][:t.S
 // LogDensities gives each step's log-density under each state, for data that a query has accepted.
 func LogDensities(m *Model, data *series.Batch) LogTable {
 	w := &worker{}
-	w.take(&Query{Task: BestScore, Model: m, Data: data})
+	w.Query = &Query{Task: BestScore, Model: m, Data: data}
 	w.prepare()
 	w.place([]*span{{to: w.steps, end: w.steps}})
-	w.method = logs
+	w.arithmetic = logs
 	out := newLogTable(w.steps, m.States)
 	w.Probs = out.Values
 	for from := 0; from < w.steps; from += w.tileSteps {
 		to := min(from+w.tileSteps, w.steps)
-		w.aim(0, to-from)
+		w.point(0, to-from)
 		w.load(from, to)
 		w.emit(from, to)
 		w.deliver(w.pass.Density, from, to)
@@ -57,7 +57,6 @@ type Tables struct {
 func NewTables(m *Model, data *series.Batch) *Tables {
 	steps, n := data.Steps(), m.States
 	t := &Tables{LogDensities(m, data), newLogTable(steps, n), newLogTable(steps, n), newLogTable(steps, n), make([]float64, steps*n), slices.Repeat([]int32{-1}, steps*n), m, data}
-	m.prepareStart()
 	begin := 0
 	for _, end := range data.Ends(nil) {
 		t.forward(begin, end)
@@ -92,7 +91,7 @@ func (t *Tables) forward(begin, end int) {
 		row := t.Forward.Row(step)
 		best := t.Best.Row(step)
 		moves := t.model.MovesInto(t.data, step)
-		copy(row, t.model.startLogs)
+		copy(row, t.model.wideStart().Scores)
 		copy(best, row)
 		for j := 0; step > begin && j < len(row); j++ {
 			terms = append(terms[:0], math.Inf(-1))

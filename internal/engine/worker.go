@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/trellis-hmm/trellis/emission"
@@ -20,29 +19,26 @@ type worker struct {
 	width                              int // 8, or 1 for a lone chain
 	length                             int // in steps
 	tileSteps, sectionSteps, callSteps int
-	events                             []int // the steps before which a lane's belief must be looked at
+	seamSteps                          []int // the steps before which a lane's belief must be looked at
 
-	// The arithmetic.
-	method  method
-	floor   float64
-	advance func(*kernel.Pass)
-
-	// What the forward pass leaves for the backward one, for a section.
-	density, lattice, mass []float64
-	checkpoints            []float64
+	arithmetic                    arithmetic
+	floor                         float64 // of its guard
+	forwardKernel, backwardKernel func(*kernel.Pass)
+	section
 
 	// One tile's observations.
 	tile    emission.Tile
 	numbers []float64
 	codes   [][]int32
 
-	varier
+	varyingMemory
 
-	marked, shifted        bool // the pass's Marks or Shift may hold more than zeros
+	marked, hasShift       bool // the pass's Marks or Shift may hold more than zeros
 	spare, counted, masses []float64
 	spareStates            []int32
 	stats                  Stats
-	products               []float64 // the sums of Left × Right, which the matrix has yet to weigh
+	moveCounts             []float64 // the part of stats that counts the moves
+	products               []float64 // the sums of Before × Arrived, which the matrix has yet to weigh
 	probed                 [2]Belief
 	impossible             int // the row at which the last careful run failed, or -1
 }
@@ -69,87 +65,59 @@ func (w *worker) seek(l *lane, row int) int {
 	return l.sequence
 }
 
-func (w *worker) take(q *Query) { w.Query = q }
+// mostCallWork bounds the rows times the moves of one call, because assembly cannot be preempted.
+const mostCallWork = 1 << 18
 
 // tileRows keeps a tile in cache, yet long enough to spread the cost of each call.
 func (w *worker) tileRows() int {
 	n := w.cellValues()
-	if w.Model.Varies() {
+	if w.Model.movesPerCell > 0 {
 		n += n / 2 // for the statistics
 	}
 	return max(1, min(max(32, min(256, 768/n)), 1<<16/n))
 }
 
-// wholeRows is the most rows whose lattice is kept whole. Past the cache it is faster to compute a
-// step again than to fetch it, unless the states are many.
-func (w *worker) wholeRows() int {
-	return min(6<<20*max(1, w.Model.States/16), 32<<20) / (latticeBytes * w.cellValues())
-}
-
 // cellValues is the size of a cell, as a number of states.
-func (q *Query) cellValues() int {
-	n := q.Model.States
-	if logit := q.Model.design(); logit != nil {
-		n += (n*n + logit.Features()) / 2
-	}
-	return n
-}
-
-// latticeBytes is what the forward pass keeps for one state and row.
-const latticeBytes = 2 * 8 * kernel.Lanes
-
-// sectionRows is how many of a pack's rows are kept at once. If that is not all, the forward pass
-// leaves a checkpoint for each section, from which the backward pass computes it again.
-func (w *worker) sectionRows(rows int) int {
-	const cached = 512 << 10
-	if rows <= w.wholeRows() {
-		return rows
-	}
-	tile := w.tileRows()
-	return max(1, max(cached/(latticeBytes*w.cellValues()), int(math.Sqrt(float64(rows))))/tile) * tile
-}
+func (q *Query) cellValues() int { return q.Model.States + (q.Model.movesPerCell+1)/2 }
 
 // arrange sizes the buffers for a pack.
 func (w *worker) arrange(width, length int) {
 	p, n := &w.pass, w.Model.States
-	w.width, w.length, p.Width, p.States, w.events = width, length, width, n, w.events[:0]
-	rows, perRow := kernel.Rows(length*width), kernel.Lanes/width
+	w.width, w.length, w.seamSteps = width, length, w.seamSteps[:0]
+	p.Width, p.States = width, n
+	rows, stepsPerRow := kernel.Rows(length*width), kernel.Lanes/width
 	tile := min(rows, w.tileRows())
 	section := tile
 	if w.Task.twoPass() && rows > tile {
 		section = w.sectionRows(rows)
 	}
-	w.tileSteps, w.sectionSteps = tile*perRow, section*perRow
-	// Assembly cannot be preempted, so one call takes only so many steps.
-	w.callSteps = max(1, 1<<18/len(w.Model.Moves.Typical().Probs))
-	if width == 1 && n > kernel.Lanes && !w.Model.Moves.Typical().Sparse() { // whose loop is in Go, and likes whole rows
-		w.callSteps = kernel.Rows(w.callSteps) * kernel.Lanes
-	}
+	w.tileSteps, w.sectionSteps = tile*stepsPerRow, section*stepsPerRow
+	w.sizeSection(section)
 
+	typical := w.Model.Moves.Typical()
+	w.callSteps = max(1, mostCallWork/len(typical.Probs))
 	cells, chain := tile*kernel.Lanes, kernel.Rows(n*width)*kernel.Lanes
-	size(chain, &p.Predicted, &p.Exponents, &p.Ahead, &p.Scratch)
-	if width == 1 && n > kernel.Lanes { // vectors across its states read the padding
-		clear(p.Predicted[n:])
-		clear(p.Scratch[n:])
+	size(chain, &p.Belief, &p.Exponents, &p.Predicted, &p.PredictedExponents, &p.Scratch)
+	if w.Task.twoPass() {
+		size(chain, &p.Beta, &p.Smoothed, &p.Onward)
+	}
+	if width == 1 && n > kernel.Lanes && !typical.Sparse() { // its vectors run across the states
+		w.callSteps = kernel.Rows(w.callSteps) * kernel.Lanes // over whole rows
+		clear(p.Predicted[n:])                                // and over the padding
+		clear(p.Beta)
 	}
 	size(cells, &p.Marks, &p.Shift, &p.Total)
-	w.marked, w.shifted = true, true
-	size(section*kernel.Lanes, &w.mass)
-	size(section*kernel.Lanes*n, &w.density)
-	if logit := w.Model.design(); logit != nil {
-		size(section*kernel.Lanes*n*n, &w.moves)
-		size(section*kernel.Lanes*logit.Features(), &w.features)
-	}
+	w.marked, w.hasShift = true, true
 	if w.Task.maximises() {
 		p.Path = resize(p.Path, cells)
 	} else {
-		size(section*kernel.Lanes*n, &w.lattice)
 		size(cells*n, &p.Posterior)
 	}
 	p.Counted = nil
 	if w.Task == Expect {
 		size(cells, &w.counted)
-		size(cells*n, &p.Left, &p.Right)
+		size(cells*n, &p.Arrived)
+		size(cells*w.Model.movesPerCell, &p.Flows)
 		p.Counted = w.counted
 	}
 }
@@ -179,36 +147,34 @@ func (w *worker) place(spans []*span) {
 		begin := min(s.begin, w.steps-w.length)
 		w.lanes[l] = lane{span: s, begin: begin, from: s.from - begin, to: s.to - begin}
 		if s.opens != nil {
-			w.events = append(w.events, s.from-begin)
+			w.seamSteps = append(w.seamSteps, s.from-begin)
 		}
 		if s.closes != nil {
-			w.events = append(w.events, s.to-begin)
+			w.seamSteps = append(w.seamSteps, s.to-begin)
 		}
 	}
-	slices.Sort(w.events)
+	slices.Sort(w.seamSteps)
 }
 
-// restart begins the pack afresh in one arithmetic. It reports whether that can hold the query's Entry.
-func (w *worker) restart(m method) bool {
-	w.use(m)
-	p, fits := &w.pass, true
+// restart begins the pack afresh in one arithmetic.
+func (w *worker) restart(a arithmetic) {
+	w.use(a)
 	for i := range w.width {
 		l := &w.lanes[i]
-		p.Scale[i], p.Low[i], l.mass, l.score = 1, 1, 1, prob.Sum{}
+		w.pass.Low[i], l.score = 1, prob.Sum{}
 		l.sequence, _ = slices.BinarySearch(w.ends, l.begin+1)
 		if l.begin == 0 && w.Entry != nil {
-			fits = w.enter(i, w.Entry) && fits
-		} else if !w.begins(l.sequence, l.begin) {
-			w.guess(i, func(int) float64 { return 0 })
+			w.enter(i, w.Entry)
+		} else {
+			w.guess(i, 1)
 		}
 	}
-	return fits
 }
 
 // run computes everything that the spans own. It fails only on bad or impossible data.
 func (w *worker) run(spans []*span) bool {
 	w.place(spans)
-	for _, m := range w.methods() {
+	for _, m := range w.arithmetics() {
 		if w.try(m) {
 			return true
 		}
@@ -225,12 +191,14 @@ func (w *worker) runCarefully(one []*span) bool {
 	w.place(one)
 	w.pass.Careful, w.impossible = true, -1
 	defer func() { w.pass.Careful = false }()
-	return w.try(w.methods()[len(w.methods())-1])
+	all := w.arithmetics()
+	return w.try(all[len(all)-1])
 }
 
 // try runs the pack in one arithmetic. It counts nothing until the whole forward pass has proved exact.
-func (w *worker) try(m method) bool {
-	if !w.restart(m) || !w.forward() {
+func (w *worker) try(m arithmetic) bool {
+	w.restart(m)
+	if !w.forward() {
 		return false
 	}
 	if w.Task.twoPass() {
@@ -245,8 +213,8 @@ func (w *worker) diagnose() error {
 		return err
 	}
 	q := w.Query
-	defer w.take(q)
-	w.take(&Query{Task: Score, Model: q.Model, Data: q.Data, Entry: q.Entry})
+	defer func() { w.Query = q }()
+	w.Query = &Query{Task: Score, Model: q.Model, Data: q.Data, Entry: q.Entry}
 	if q.Task.maximises() {
 		w.Task = BestScore
 	} else if q.Task == Filter {

@@ -15,21 +15,20 @@ func diagonalAcrossPlain(out *[Lanes]float64, x, params []float64) {
 	}
 }
 
-// stepAcrossPlain is a step of forwardPlain from the log-densities in Scratch, less *shift. It leaves
-// Predicted and Scale as they are, and the next prediction in Ahead. Posterior gets the belief, and Mass
-// and Low the step's own. Shift gets the largest log-density: the rest holds only if *shift is near it.
+// stepAcrossPlain is a step of forward from the log-densities in Scratch, less *shift. It leaves Belief
+// and Scale as they are, and the new belief in Predicted. Mass gets its sum, Low its least value, and
+// Posterior its share of the sum. Shift gets the largest log-density: the rest holds only if *shift is near it.
 func stepAcrossPlain(p *Pass, shift *float64) {
-	n, best, mass := p.States, -math.MaxFloat64, 0.0
-	for _, v := range p.Scratch[:n] {
-		best = max(best, v)
+	n := p.States
+	propagatePlain(p.Predicted, p.Belief[:n], p.Moves, 1)
+	p.Shift[0], p.Mass[0], p.Low[0] = -math.MaxFloat64, 0, math.MaxFloat64
+	for j, log := range p.Scratch[:n] {
+		p.Predicted[j] = exp(log-*shift) * (p.Predicted[j] * p.Scale[0])
+		p.Shift[0] = max(p.Shift[0], log)
+		p.Mass[0] += p.Predicted[j]
+		p.Low[0] = min(p.Low[0], p.Predicted[j])
 	}
-	for j, v := range p.Scratch[:n] {
-		p.Scratch[j] = exp(v-*shift) * (p.Predicted[j] * p.Scale[0])
-		mass += p.Scratch[j]
-	}
-	propagatePlain(p.Ahead, p.Scratch[:n], p.Moves, 1)
-	p.Shift[0], p.Mass[0], p.Low[0] = best, mass, math.MaxFloat64
-	for j, v := range p.Scratch[:n] {
-		p.Posterior[j], p.Low[0] = v/mass, min(p.Low[0], p.Ahead[j])
+	for j := range n {
+		p.Posterior[j] = p.Predicted[j] / p.Mass[0]
 	}
 }

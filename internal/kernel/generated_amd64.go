@@ -565,30 +565,30 @@ func Divide(out []float64, tile []float64, by []float64, n int) {
 	dividePlain(out, tile, by, n)
 }
 
-// Taint is taintPlain on the best instructions at hand.
-func Taint(out *float64, x []float64) {
+// NonFinite is nonFinitePlain on the best instructions at hand.
+func NonFinite(out *float64, x []float64) {
 	switch Active {
 	case AVX512:
-		taintAVX512(out, x)
+		nonFiniteAVX512(out, x)
 		return
 	case AVX2:
-		taintAVX2(out, x)
+		nonFiniteAVX2(out, x)
 		return
 	}
-	taintPlain(out, x)
+	nonFinitePlain(out, x)
 }
 
-// Strays is straysPlain on the best instructions at hand.
-func Strays(out *float64, x []float64, limits *[3]float64, rows int, stride int) {
+// OutOfRange is outOfRangePlain on the best instructions at hand.
+func OutOfRange(out *float64, x []float64, limits *[3]float64, rows int, stride int) {
 	switch Active {
 	case AVX512:
-		straysAVX512(out, x, limits, rows, stride)
+		outOfRangeAVX512(out, x, limits, rows, stride)
 		return
 	case AVX2:
-		straysAVX2(out, x, limits, rows, stride)
+		outOfRangeAVX2(out, x, limits, rows, stride)
 		return
 	}
-	straysPlain(out, x, limits, rows, stride)
+	outOfRangePlain(out, x, limits, rows, stride)
 }
 
 // Spread is spreadPlain on the best instructions at hand.
@@ -869,30 +869,30 @@ func StepAcross(p *Pass, shift *float64) {
 	stepAcrossPlain(p, shift)
 }
 
-// Weigh is weighPlain on the best instructions at hand.
-func Weigh(out []float64, x []float64, y []float64, scale *float64, sum *float64) {
+// MulSum is mulSumPlain on the best instructions at hand.
+func MulSum(out []float64, x []float64, y []float64, scale *float64, sum *float64) {
 	switch Active {
 	case AVX512:
-		weighAVX512(out, x, y, scale, sum)
+		mulSumAVX512(out, x, y, scale, sum)
 		return
 	case AVX2:
-		weighAVX2(out, x, y, scale, sum)
+		mulSumAVX2(out, x, y, scale, sum)
 		return
 	}
-	weighPlain(out, x, y, scale, sum)
+	mulSumPlain(out, x, y, scale, sum)
 }
 
-// Lift is liftPlain on the best instructions at hand.
-func Lift(scores []float64, prior []float64, best *[Lanes]float64) {
+// AddMax is addMaxPlain on the best instructions at hand.
+func AddMax(scores []float64, prior []float64, best *[Lanes]float64) {
 	switch Active {
 	case AVX512:
-		liftAVX512(scores, prior, best)
+		addMaxAVX512(scores, prior, best)
 		return
 	case AVX2:
-		liftAVX2(scores, prior, best)
+		addMaxAVX2(scores, prior, best)
 		return
 	}
-	liftPlain(scores, prior, best)
+	addMaxPlain(scores, prior, best)
 }
 
 // Softmax is softmaxPlain on the best instructions at hand.
@@ -1330,16 +1330,16 @@ func divideAVX512(out []float64, tile []float64, by []float64, n int)
 func divideAVX2(out []float64, tile []float64, by []float64, n int)
 
 //go:noescape
-func taintAVX512(out *float64, x []float64)
+func nonFiniteAVX512(out *float64, x []float64)
 
 //go:noescape
-func taintAVX2(out *float64, x []float64)
+func nonFiniteAVX2(out *float64, x []float64)
 
 //go:noescape
-func straysAVX512(out *float64, x []float64, limits *[3]float64, rows int, stride int)
+func outOfRangeAVX512(out *float64, x []float64, limits *[3]float64, rows int, stride int)
 
 //go:noescape
-func straysAVX2(out *float64, x []float64, limits *[3]float64, rows int, stride int)
+func outOfRangeAVX2(out *float64, x []float64, limits *[3]float64, rows int, stride int)
 
 //go:noescape
 func spreadAVX512(tile []float64, values []float64)
@@ -1483,16 +1483,16 @@ func stepAcrossAVX2x4(p *Pass, shift *float64)
 func stepAcrossAVX2(p *Pass, shift *float64)
 
 //go:noescape
-func weighAVX512(out []float64, x []float64, y []float64, scale *float64, sum *float64)
+func mulSumAVX512(out []float64, x []float64, y []float64, scale *float64, sum *float64)
 
 //go:noescape
-func weighAVX2(out []float64, x []float64, y []float64, scale *float64, sum *float64)
+func mulSumAVX2(out []float64, x []float64, y []float64, scale *float64, sum *float64)
 
 //go:noescape
-func liftAVX512(scores []float64, prior []float64, best *[Lanes]float64)
+func addMaxAVX512(scores []float64, prior []float64, best *[Lanes]float64)
 
 //go:noescape
-func liftAVX2(scores []float64, prior []float64, best *[Lanes]float64)
+func addMaxAVX2(scores []float64, prior []float64, best *[Lanes]float64)
 
 //go:noescape
 func softmaxAVX512(tile []float64, n int)

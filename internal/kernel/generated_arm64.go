@@ -202,24 +202,24 @@ func Divide(out []float64, tile []float64, by []float64, n int) {
 	dividePlain(out, tile, by, n)
 }
 
-// Taint is taintPlain on the best instructions at hand.
-func Taint(out *float64, x []float64) {
+// NonFinite is nonFinitePlain on the best instructions at hand.
+func NonFinite(out *float64, x []float64) {
 	switch Active {
 	case NEON:
-		taintNEON(out, x)
+		nonFiniteNEON(out, x)
 		return
 	}
-	taintPlain(out, x)
+	nonFinitePlain(out, x)
 }
 
-// Strays is straysPlain on the best instructions at hand.
-func Strays(out *float64, x []float64, limits *[3]float64, rows int, stride int) {
+// OutOfRange is outOfRangePlain on the best instructions at hand.
+func OutOfRange(out *float64, x []float64, limits *[3]float64, rows int, stride int) {
 	switch Active {
 	case NEON:
-		straysNEON(out, x, limits, rows, stride)
+		outOfRangeNEON(out, x, limits, rows, stride)
 		return
 	}
-	straysPlain(out, x, limits, rows, stride)
+	outOfRangePlain(out, x, limits, rows, stride)
 }
 
 // Spread is spreadPlain on the best instructions at hand.
@@ -407,24 +407,24 @@ func StepAcross(p *Pass, shift *float64) {
 	stepAcrossPlain(p, shift)
 }
 
-// Weigh is weighPlain on the best instructions at hand.
-func Weigh(out []float64, x []float64, y []float64, scale *float64, sum *float64) {
+// MulSum is mulSumPlain on the best instructions at hand.
+func MulSum(out []float64, x []float64, y []float64, scale *float64, sum *float64) {
 	switch Active {
 	case NEON:
-		weighNEON(out, x, y, scale, sum)
+		mulSumNEON(out, x, y, scale, sum)
 		return
 	}
-	weighPlain(out, x, y, scale, sum)
+	mulSumPlain(out, x, y, scale, sum)
 }
 
-// Lift is liftPlain on the best instructions at hand.
-func Lift(scores []float64, prior []float64, best *[Lanes]float64) {
+// AddMax is addMaxPlain on the best instructions at hand.
+func AddMax(scores []float64, prior []float64, best *[Lanes]float64) {
 	switch Active {
 	case NEON:
-		liftNEON(scores, prior, best)
+		addMaxNEON(scores, prior, best)
 		return
 	}
-	liftPlain(scores, prior, best)
+	addMaxPlain(scores, prior, best)
 }
 
 // Softmax is softmaxPlain on the best instructions at hand.
@@ -535,10 +535,10 @@ func addShiftedNEON(sum []float64, tile []float64, shift []float64, n int)
 func divideNEON(out []float64, tile []float64, by []float64, n int)
 
 //go:noescape
-func taintNEON(out *float64, x []float64)
+func nonFiniteNEON(out *float64, x []float64)
 
 //go:noescape
-func straysNEON(out *float64, x []float64, limits *[3]float64, rows int, stride int)
+func outOfRangeNEON(out *float64, x []float64, limits *[3]float64, rows int, stride int)
 
 //go:noescape
 func spreadNEON(tile []float64, values []float64)
@@ -595,10 +595,10 @@ func diagonalAcrossNEON(out *[Lanes]float64, x []float64, params []float64)
 func stepAcrossNEON(p *Pass, shift *float64)
 
 //go:noescape
-func weighNEON(out []float64, x []float64, y []float64, scale *float64, sum *float64)
+func mulSumNEON(out []float64, x []float64, y []float64, scale *float64, sum *float64)
 
 //go:noescape
-func liftNEON(scores []float64, prior []float64, best *[Lanes]float64)
+func addMaxNEON(scores []float64, prior []float64, best *[Lanes]float64)
 
 //go:noescape
 func softmaxNEON(tile []float64, n int)

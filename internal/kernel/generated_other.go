@@ -104,14 +104,14 @@ func Divide(out []float64, tile []float64, by []float64, n int) {
 	dividePlain(out, tile, by, n)
 }
 
-// Taint is taintPlain on the best instructions at hand.
-func Taint(out *float64, x []float64) {
-	taintPlain(out, x)
+// NonFinite is nonFinitePlain on the best instructions at hand.
+func NonFinite(out *float64, x []float64) {
+	nonFinitePlain(out, x)
 }
 
-// Strays is straysPlain on the best instructions at hand.
-func Strays(out *float64, x []float64, limits *[3]float64, rows int, stride int) {
-	straysPlain(out, x, limits, rows, stride)
+// OutOfRange is outOfRangePlain on the best instructions at hand.
+func OutOfRange(out *float64, x []float64, limits *[3]float64, rows int, stride int) {
+	outOfRangePlain(out, x, limits, rows, stride)
 }
 
 // Spread is spreadPlain on the best instructions at hand.
@@ -209,14 +209,14 @@ func StepAcross(p *Pass, shift *float64) {
 	stepAcrossPlain(p, shift)
 }
 
-// Weigh is weighPlain on the best instructions at hand.
-func Weigh(out []float64, x []float64, y []float64, scale *float64, sum *float64) {
-	weighPlain(out, x, y, scale, sum)
+// MulSum is mulSumPlain on the best instructions at hand.
+func MulSum(out []float64, x []float64, y []float64, scale *float64, sum *float64) {
+	mulSumPlain(out, x, y, scale, sum)
 }
 
-// Lift is liftPlain on the best instructions at hand.
-func Lift(scores []float64, prior []float64, best *[Lanes]float64) {
-	liftPlain(scores, prior, best)
+// AddMax is addMaxPlain on the best instructions at hand.
+func AddMax(scores []float64, prior []float64, best *[Lanes]float64) {
+	addMaxPlain(scores, prior, best)
 }
 
 // Softmax is softmaxPlain on the best instructions at hand.

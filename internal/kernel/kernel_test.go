@@ -126,14 +126,14 @@ var tileKernels = map[string]func(b *bench, rows, n, d int){
 	"Divide": func(b *bench, rows, n, _ int) {
 		Divide(b.any(rows*Lanes*n), b.any(rows*Lanes*n), b.between(0.1, 9, rows*Lanes), n)
 	},
-	"Taint": func(b *bench, rows, n, d int) {
+	"NonFinite": func(b *bench, rows, n, d int) {
 		x := b.any(rows * Lanes * n)
 		x[b.IntN(len(x))] = []float64{1, math.NaN(), math.Inf(-1)}[d%3]
-		Taint(&b.zeros(1)[0], x)
+		NonFinite(&b.zeros(1)[0], x)
 	},
-	"Strays": func(b *bench, rows, n, d int) {
+	"OutOfRange": func(b *bench, rows, n, d int) {
 		x := b.sprinkle(b.sprinkle(b.any(rows*Lanes*n), math.NaN()), 1)
-		Strays(&b.zeros(1)[0], x, &[3]float64{-1.5, 1, float64(d % 2)}, rows, n)
+		OutOfRange(&b.zeros(1)[0], x, &[3]float64{-1.5, 1, float64(d % 2)}, rows, n)
 	},
 	"DiagonalAcross": func(b *bench, _, _, d int) {
 		DiagonalAcross((*[Lanes]float64)(b.any(Lanes)), b.any(d), b.any((3*d+1)*Lanes))
@@ -141,16 +141,16 @@ var tileKernels = map[string]func(b *bench, rows, n, d int){
 	"StepAcross": func(b *bench, _, n, _ int) {
 		n, own := 1+n%Lanes, newBench(n) // whose padding is no result
 		positive := func(n int) []float64 { return own.between(0.1, 1, n*Lanes) }
-		p := &Pass{States: n, Scratch: own.any(Lanes), Predicted: positive(1), Moves: positive(n), Ahead: positive(1), Posterior: positive(1), Shift: positive(1), Mass: positive(1)}
+		p := &Pass{States: n, Scratch: own.any(Lanes), Predicted: positive(1), Moves: positive(n), Belief: positive(1), Posterior: positive(1), Shift: positive(1), Mass: positive(1)}
 		p.Scale[0] = 2
 		StepAcross(p, &own.any(1)[0])
-		b.other = slices.Concat(p.Ahead[:n], p.Posterior[:n], p.Shift[:1], p.Mass[:1], p.Low[:1])
+		b.other = slices.Concat(p.Predicted[:n], p.Posterior[:n], p.Shift[:1], p.Mass[:1], p.Low[:1])
 	},
-	"Weigh": func(b *bench, rows, _, _ int) {
-		Weigh(b.any(rows*Lanes), b.any(rows*Lanes), b.any(rows*Lanes), &b.any(1)[0], &b.any(1)[0])
+	"MulSum": func(b *bench, rows, _, _ int) {
+		MulSum(b.any(rows*Lanes), b.any(rows*Lanes), b.any(rows*Lanes), &b.any(1)[0], &b.any(1)[0])
 	},
-	"Lift": func(b *bench, rows, _, _ int) {
-		Lift(b.sprinkle(b.any(rows*Lanes), math.Inf(-1)), b.any(rows*Lanes), (*[Lanes]float64)(b.any(Lanes)))
+	"AddMax": func(b *bench, rows, _, _ int) {
+		AddMax(b.sprinkle(b.any(rows*Lanes), math.Inf(-1)), b.any(rows*Lanes), (*[Lanes]float64)(b.any(Lanes)))
 	},
 	"Spread": func(b *bench, _, n, _ int) { Spread(b.any(n*Lanes), b.any(n)) },
 	"Interleave": func(b *bench, _, n, _ int) {

@@ -35,11 +35,11 @@ func propagateMaxPlain(out, x, matrix []float64, panels int) {
 
 // propagateInTurns runs a step of a lone chain a few panels at a time, in an order that reverses from
 // step to step. The end of a matrix that outgrows the cache is then still there when it is needed again.
-func (p *Pass) propagateInTurns(product func(out, x, matrix []float64, panels int), out, x []float64) {
+func (p *Pass) propagateInTurns(product func(out, x, matrix []float64, panels int), out, x, matrix []float64) {
 	const cached, run = 48 << 10, 4 // values; panels
 	panels := Rows(p.States)
-	if len(p.Moves) <= cached {
-		product(out, x, p.Moves, panels)
+	if len(matrix) <= cached {
+		product(out, x, matrix, panels)
 		return
 	}
 	p.reversed = !p.reversed
@@ -48,7 +48,7 @@ func (p *Pass) propagateInTurns(product func(out, x, matrix []float64, panels in
 		if p.reversed {
 			first = (runs - 1 - i) * run
 		}
-		product(out[first*Lanes:], x, p.Moves[first*Lanes*len(x):], min(run, panels-first))
+		product(out[first*Lanes:], x, matrix[first*Lanes*len(x):], min(run, panels-first))
 	}
 }
 

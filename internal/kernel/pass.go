@@ -7,6 +7,7 @@ package kernel
 type Pass struct {
 	// Each lane carries these from step to step.
 	Scale [Lanes]float64 // the power of two that rescales its next step
+	Best  [Lanes]float64 // the largest of its Viterbi scores, which its next step takes out
 	Sum   [Lanes]float64 // its running Total
 	Low   [Lanes]float64 // the least value that the recursion's guard has seen
 	Next  [Lanes]int64   // the state that its path takes after these cells
@@ -17,37 +18,41 @@ type Pass struct {
 
 	// The model, in the arithmetic of the recursion.
 	Start, StartExponents []float64
-	Moves                 []float64 // a matrix, transposed for Backward
-	Least                 float64   // no more than the least of those
+	Moves, Transposed     []float64 // matrices
+	Least                 float64   // no move is less likely
 	Arrivals              []float64 // [j*States+i] is the log of the move from i to j; then States+Lanes zeros
 	Edges                 []Edge    // by the state that they enter, then by the one that they leave
-	Degrees               []int     // how many edges enter each state
+	FirstEdge             []int     // of those that enter each state, then the end
 
 	// These have a value for each state and lane, at [state*Width+lane], padded to whole rows.
-	Predicted, Exponents []float64 // the belief about the next step, before its observation
-	Ahead                []float64 // what a backward recursion carries
-	Scratch              []float64
+	Belief, Exponents             []float64 // the forward result of the latest cell
+	Predicted, PredictedExponents []float64 // that result, moved into the next cell
+	Beta                          []float64 // Backward's result for the cell that it takes next
+	Smoothed                      []float64 // BackwardWide's: that cell's posterior
+	Onward                        []float64 // TraceVarying's: the logs of the moves into Next
+	Scratch                       []float64
 
 	// These are tiles.
-	Density     []float64 // the likelihoods; Viterbi and ForwardWide overwrite them with results
-	Lattice     []float64 // the forward results
-	Posterior   []float64
-	Left, Right []float64 // Left[i] * Right[j] * the move from i to j is that move's posterior
-	Varying     []float64 // the moves, if they change from step to step
-	Flows       []float64 // their posteriors, from BackwardWideVarying
+	Density                 []float64 // the likelihoods; Viterbi and ForwardWide overwrite them with results
+	Lattice                 []float64 // the forward results
+	Before, BeforeExponents []float64 // the forward results of the cell before each
+	Posterior               []float64
+	Arrived                 []float64 // Before[i] × the move from i to j × Arrived[j] is that move's expected count
+	Varying                 []float64 // the moves into each cell, if they differ: that from i to j is value i*States + j
+	Flows                   []float64 // their expected counts
 
 	// These have a value for each cell.
-	Marks   []float64 // 1 where a sequence begins or, going backwards, ends; otherwise 0
-	Shift   []float64 // the log of the factor that was taken out of Density
-	Total   []float64 // with log(Mass), the log-probability of the sequence so far
-	Mass    []float64 // the sum of the forward results
-	Counted []float64 // the weight of the move out of the cell; nil if moves are not counted
-	Path    []int64
+	Marks            []float64 // 1 where a sequence begins or, for Trace, ends; otherwise 0
+	Shift            []float64 // the log of the factor that was taken out of Density
+	Total            []float64 // with log(Mass), the log-probability of the sequence so far
+	Mass, MassBefore []float64 // the sum of its forward results, and of those of the cell before
+	Counted          []float64 // the weight of the move into it; nil if moves are not counted
+	Path             []int64
 
-	Counts []float64 // where BackwardWide adds each edge's posterior, by its Slot
+	Counts []float64 // where BackwardWide adds each edge's expected count, by its Slot
 
-	reversed bool // see propagateInTurns
-	turned   [3]turned
+	reversed   bool // see propagateInTurns
+	transposed [2]transposedRow
 }
 
 // An Edge is a move whose Prob, which is Mantissa * 2^Exponent, is not zero.
@@ -58,7 +63,7 @@ type Edge struct {
 
 // The guards. A recursion is exact as long as Low is not below its own.
 const (
-	// ScaledFloor bounds Forward's predictions. What underflow takes from a step is below 1e-279, so
+	// ScaledFloor bounds Forward's predictions and masses. What underflow takes from a step is below 1e-279, so
 	// it is nothing beside any of them, and no later evidence can make it count.
 	ScaledFloor = 1e-120
 	// ViterbiFloor and WideFloor bound a step's best score. Past them, adding the step's logs would
@@ -88,34 +93,28 @@ func (p *Pass) account(cell int, gain float64) {
 	p.Total[cell] = p.Sum[0]
 }
 
-// entering is start at a cell that begins a sequence, and predicted at any other.
-func (p *Pass) entering(cell int, start, predicted []float64) []float64 {
-	if p.Marks[cell] > 0 {
-		return start[:p.States]
+// addLogs sets sums to the prior logs plus a cell's, and returns the largest. Where that is below floor,
+// it first takes a constant from the cell's logs, so that they do not swallow the prior.
+func (p *Pass) addLogs(sums, prior, cell []float64, floor float64) (best, taken float64) {
+	best = addLogsLess(sums, prior, cell, 0)
+	if best < floor && best >= -maxFloat {
+		taken = best
+		best = addLogsLess(sums, prior, cell, taken)
 	}
-	return predicted[:p.States]
+	if !(best >= -maxFloat) {
+		p.Low[0] = best
+	}
+	return best, taken
 }
 
-// weigh sets logs to prior plus a cell's values, and returns the largest. Where that is below floor,
-// it first takes a constant from the cell's values, so that they do not swallow the prior.
-func (p *Pass) weigh(logs, prior, cell []float64, floor float64) (best, taken float64) {
-	for {
-		best = prior[0] + (cell[0] - taken)
-		for j, v := range prior {
-			v += cell[j*Lanes] - taken
-			logs[j] = v
-			if v > best {
-				best = v
-			}
+func addLogsLess(sums, prior, cell []float64, constant float64) (best float64) {
+	for j := range prior {
+		sums[j] = prior[j] + (cell[j*Lanes] - constant)
+		if j == 0 || sums[j] > best {
+			best = sums[j]
 		}
-		if !(best >= -maxFloat) {
-			p.Low[0] = best
-		} else if best < floor && taken == 0 {
-			taken = best
-			continue
-		}
-		return best, taken
 	}
+	return best
 }
 
 const maxFloat = 0x1.fffffffffffffp1023

@@ -31,13 +31,13 @@ func newChains(b *bench, states, steps int) (chains [Lanes]chain) {
 func newPass(b *bench, chains []chain, convert func(float64) float64) *Pass {
 	c, width := chains[0], len(chains)
 	n, cells := c.states, Rows(c.steps*width)*Lanes
-	p := &Pass{States: n, Width: width, To: c.steps * width, Path: make([]int64, cells), Degrees: make([]int, n)}
+	p := &Pass{States: n, Width: width, To: c.steps * width, Path: make([]int64, cells), FirstEdge: []int{0}}
 	for size, buffers := range map[*int][]*[]float64{
-		new(n): {&p.Start, &p.StartExponents}, new(n * n): {&p.Counts}, new(Rows(n) * Lanes * n): {&p.Moves}, new((n+1)*n + Lanes): {&p.Arrivals},
-		new(Rows(n*width) * Lanes): {&p.Predicted, &p.Exponents, &p.Ahead, &p.Scratch},
-		new(cells * n):             {&p.Density, &p.Lattice, &p.Posterior, &p.Left, &p.Right},
+		new(n): {&p.Start, &p.StartExponents}, new(n * n): {&p.Counts}, new(Rows(n) * Lanes * n): {&p.Moves, &p.Transposed}, new((n+1)*n + Lanes): {&p.Arrivals},
+		new(Rows(n*width) * Lanes): {&p.Belief, &p.Exponents, &p.Predicted, &p.PredictedExponents, &p.Beta, &p.Smoothed, &p.Onward, &p.Scratch},
+		new(cells * n):             {&p.Density, &p.Lattice, &p.Posterior, &p.Before, &p.BeforeExponents, &p.Arrived},
 		new(cells * n * n):         {&p.Varying},
-		new(cells):                 {&p.Marks, &p.Shift, &p.Total, &p.Mass, &p.Counted},
+		new(cells):                 {&p.Marks, &p.Shift, &p.Total, &p.Mass, &p.MassBefore, &p.Counted},
 	} {
 		for _, buffer := range buffers {
 			*buffer = b.zeros(*size)
@@ -48,17 +48,22 @@ func newPass(b *bench, chains []chain, convert func(float64) float64) *Pass {
 		for i := range n {
 			v := c.moves[i*n+j]
 			p.Moves[At(j, n)+i*Lanes], p.Arrivals[j*n+i] = convert(v), convert(v)
+			p.Transposed[At(i, n)+j*Lanes] = v
 			if v > 0 {
 				mantissa, exponent := Widen(v)
-				p.Edges, p.Degrees[j] = append(p.Edges, Edge{i, i*n + j, v, mantissa, exponent, math.Log(v)}), p.Degrees[j]+1
+				p.Edges = append(p.Edges, Edge{i, i*n + j, v, mantissa, exponent, math.Log(v)})
 			}
 		}
+		p.FirstEdge = append(p.FirstEdge, len(p.Edges))
+	}
+	for at := range n * width {
+		p.Belief[at], p.Beta[at], p.Smoothed[at] = 1, 1, 1/float64(n)
 	}
 	for l, c := range chains {
 		p.Scale[l], p.Low[l] = 1, 1
 		for t := range c.steps {
 			cell := t*width + l
-			p.Marks[cell], p.Shift[cell], p.Counted[cell] = c.begins[t], -float64(t%3), 1
+			p.Marks[cell], p.Shift[cell], p.Counted[cell] = c.begins[t], -float64(t%3), 1-c.begins[t]
 			for j := range n {
 				p.Density[At(cell, n)+j*Lanes] = convert(c.densities[t*n+j])
 			}
@@ -70,17 +75,18 @@ func newPass(b *bench, chains []chain, convert func(float64) float64) *Pass {
 	return p
 }
 
-// turn readies a pass to go backwards.
+// turn readies a pass to go backwards. Only Viterbi has no masses.
 func turn(p *Pass, chains []chain) {
+	n := p.States
 	for cell := range p.To {
-		p.Marks[cell] = chains[cell%p.Width].begins[cell/p.Width+1]
-	}
-	layTransposed(p, chains[0].moves)
-}
-
-func layTransposed(p *Pass, matrix []float64) {
-	for k, v := range matrix[:p.States*p.States] {
-		p.Moves[At(k/p.States, p.States)+k%p.States*Lanes] = v
+		if p.Mass[cell] == 0 {
+			p.Marks[cell] = chains[cell%p.Width].begins[cell/p.Width+1]
+		}
+		before := max(cell-p.Width, cell%p.Width)
+		p.MassBefore[cell] = p.Mass[before]
+		for j := 0; j < n*Lanes; j += Lanes {
+			p.Before[At(cell, n)+j], p.BeforeExponents[At(cell, n)+j] = p.Density[At(before, n)+j], p.Lattice[At(before, n)+j]
+		}
 	}
 }
 
@@ -95,10 +101,7 @@ func results(p *Pass, lane int, c chain) (out []float64) {
 		}
 		out = append(out, score, float64(p.Path[cell]))
 		for j := range n {
-			out = append(out, p.Posterior[At(cell, n)+j*Lanes])
-			for i := 0; i < n && c.begins[t+1] == 0; i++ {
-				out = append(out, p.Left[At(cell, n)+i*Lanes]*p.Right[At(cell, n)+j*Lanes])
-			}
+			out = append(out, p.Posterior[At(cell, n)+j*Lanes], p.Arrived[At(cell, n)+j*Lanes]*p.MassBefore[cell])
 		}
 	}
 	return out
@@ -124,7 +127,6 @@ func (r recursion) run(t *testing.T, chains []chain) *Pass {
 func TestRecursionsMatchTheirPlainTwins(t *testing.T) {
 	plain := func(x float64) float64 { return x }
 	trace := func(p *Pass) {
-		layTransposed(p, p.Arrivals) // which undoes turn
 		if p.Width == 1 {
 			TraceAlone(p) // which uses Pointers
 		} else {

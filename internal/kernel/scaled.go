@@ -10,112 +10,99 @@ func Rescaler(x float64) float64 {
 // Exponent is floor(log2 x), and -1023 for zero.
 func Exponent(x float64) float64 { return float64(int(math.Float64bits(x)>>52) - 1023) }
 
-// forwardPlain is the forward recursion on plain probabilities. Each step is rescaled by a power of
-// two, which costs no rounding and no logarithm.
-func forwardPlain(p *Pass) {
-	p.split(false, func(p *Pass) {
-		p.forward(func(belief []float64) { p.propagateInTurns(Propagate, p.Predicted, belief) })
-	}, (*Pass).forwardTurned)
-}
-
-// forwardSparsePlain is forwardPlain over edges.
-func forwardSparsePlain(p *Pass) {
-	p.forward(func(belief []float64) {
-		edges := p.Edges
-		for j, degree := range p.Degrees {
-			sum := 0.0
-			for k := range edges[:degree] {
-				sum += belief[edges[k].From] * edges[k].Prob
-			}
-			p.Predicted[j], edges = sum, edges[degree:]
-		}
-	})
-}
-
-func (p *Pass) forward(predict func(belief []float64)) {
+// forward is the forward recursion on plain probabilities:
+//
+//	α[t](j) = b[t](j) Σᵢ α[t-1](i) a[t](i, j)
+//
+// Each step is rescaled by a power of two, which costs no rounding and no logarithm.
+func (p *Pass) forward(a moves) {
 	n := p.States
-	belief := p.Scratch[:n]
-	for c := p.From; c < p.To; c++ {
+	alpha, predicted := p.Belief[:n], p.Predicted[:n]
+	for t := p.From; t < p.To; t++ {
+		if p.Marks[t] > 0 {
+			copy(predicted, p.Start)
+			p.Scale[0] = 1
+		} else {
+			a.sumOverOrigins(p, t, p.Predicted, alpha)
+			p.guard(predicted...)
+		}
+		b, lattice := p.Density[At(t, n):], p.Lattice[At(t, n):]
 		scale, mass := p.Scale[0], 0.0
-		if p.Marks[c] > 0 {
-			scale = 1
+		for j := range alpha {
+			alpha[j] = predicted[j] * (b[j*Lanes] * scale)
+			lattice[j*Lanes] = alpha[j]
+			mass += alpha[j]
 		}
-		p.account(c, -Exponent(scale)*math.Ln2)
-		density, lattice := p.Density[At(c, n):], p.Lattice[At(c, n):]
-		for j, prior := range p.entering(c, p.Start, p.Predicted) {
-			u := prior * (density[j*Lanes] * scale)
-			belief[j], lattice[j*Lanes], mass = u, u, mass+u
-		}
-		p.Mass[c], p.Scale[0] = mass, Rescaler(mass)
-		predict(belief)
-		p.guard()
+		p.endForwardStep(t, mass)
 	}
 }
 
-func (p *Pass) guard() {
-	for _, v := range p.Predicted[:p.States] {
+// endForwardStep records a step's mass, and sets the scale of the next.
+func (p *Pass) endForwardStep(t int, mass float64) {
+	p.guard(mass)
+	p.account(t, -Exponent(p.Scale[0])*math.Ln2)
+	p.Mass[t] = mass
+	p.Scale[0] = Rescaler(mass)
+}
+
+func (p *Pass) guard(values ...float64) {
+	for _, v := range values {
 		if v < ScaledFloor {
 			p.Low[0] = v
 		}
 	}
 }
 
-// backwardPlain is the backward recursion, rescaled as the forward one was. Ahead is then about a
-// posterior over a prediction, which Forward's guard keeps from overflowing.
-func backwardPlain(p *Pass) {
-	p.split(true, func(p *Pass) {
-		p.backward(func(ahead []float64) { p.propagateInTurns(Propagate, p.Scratch, ahead) })
-	}, (*Pass).backwardTurned)
-}
-
-// backwardSparsePlain is backwardPlain over edges.
-func backwardSparsePlain(p *Pass) {
-	p.backward(func(ahead []float64) {
-		clear(p.Scratch)
-		edges := p.Edges
-		for j, degree := range p.Degrees {
-			for k := range edges[:degree] {
-				p.Scratch[edges[k].From] += edges[k].Prob * ahead[j]
-			}
-			edges = edges[degree:]
-		}
-	})
-}
-
-// backward has retrace take ahead one step back, into Scratch.
-func (p *Pass) backward(retrace func(ahead []float64)) {
+// backward is the backward recursion, rescaled as the forward one was:
+//
+//	β[t-1](i) = Σⱼ a[t](i, j) b[t](j) β[t](j)
+//
+// The posterior of step t is in proportion to α[t] β[t]. So b β is about a posterior over a
+// prediction, which the forward guard keeps from overflowing.
+func (p *Pass) backward(a moves) {
 	n := p.States
-	ahead, beta := p.Ahead[:n], p.Scratch[:n]
-	for c := p.To - 1; c >= p.From; c-- {
-		at, scale, total := At(c, n), Rescaler(p.Mass[c]), 0.0
-		if p.Marks[c] > 0 {
-			for j := range beta {
-				beta[j] = 1
-			}
-		} else {
-			retrace(ahead)
-		}
-		if p.Counted != nil {
-			right := p.Right[at:]
-			for j, v := range ahead {
-				right[j*Lanes] = v
-			}
-		}
-		belief, density, posterior := p.Lattice[at:], p.Density[at:], p.Posterior[at:]
-		for j, v := range beta {
-			ahead[j] = v * (density[j*Lanes] * scale)
-			v *= belief[j*Lanes]
-			beta[j], total = v, total+v
+	beta, bBeta := p.Beta[:n], p.Scratch[:n]
+	for t := p.To - 1; t >= p.From; t-- {
+		alpha, b, posterior := p.Lattice[At(t, n):], p.Density[At(t, n):], p.Posterior[At(t, n):]
+		scale, total := Rescaler(p.MassBefore[t]), 0.0
+		for j := range beta {
+			total += beta[j] * alpha[j*Lanes]
+			bBeta[j] = beta[j] * (b[j*Lanes] * scale)
 		}
 		inverse := 1 / total
-		for j, v := range beta {
-			posterior[j*Lanes] = v * inverse
+		for j := range beta {
+			posterior[j*Lanes] = beta[j] * alpha[j*Lanes] * inverse
 		}
 		if p.Counted != nil {
-			weight, left := inverse*p.Counted[c], p.Left[at:]
-			for j := range n {
-				left[j*Lanes] = belief[j*Lanes] * weight
+			weight, arrived := inverse*p.Counted[t], p.Arrived[At(t, n):]
+			for j := range bBeta {
+				arrived[j*Lanes] = bBeta[j] * weight
 			}
 		}
+		p.stepBetaBack(a, t, bBeta, scale)
 	}
 }
+
+// stepBetaBack sets Beta to that of the cell before t, where a sequence may end.
+func (p *Pass) stepBetaBack(a moves, t int, bBeta []float64, scale float64) {
+	if p.Marks[t] == 0 {
+		a.sumOverTargets(p, t, p.Beta, bBeta)
+		return
+	}
+	for i := range p.States {
+		p.Beta[i] = scale
+	}
+}
+
+func forwardPlain(p *Pass) {
+	p.byRows(false, func(p *Pass) { p.forward(dense{}) }, (*Pass).forwardTransposed)
+}
+
+func backwardPlain(p *Pass) {
+	p.byRows(true, func(p *Pass) { p.backward(dense{}) }, (*Pass).backwardTransposed)
+}
+
+func forwardSparsePlain(p *Pass)   { p.forward(sparse{}) }
+func backwardSparsePlain(p *Pass)  { p.backward(sparse{}) }
+func forwardVaryingPlain(p *Pass)  { p.forward(varying{}) }
+func backwardVaryingPlain(p *Pass) { p.backward(varying{}) }

@@ -52,16 +52,16 @@ func dividePlain(out, tile, by []float64, n int) {
 	}
 }
 
-// taintPlain makes *out NaN if any of a multiple of eight numbers is NaN or infinite.
-func taintPlain(out *float64, x []float64) {
+// nonFinitePlain makes *out NaN if any of a multiple of eight numbers is NaN or infinite.
+func nonFinitePlain(out *float64, x []float64) {
 	for _, v := range x {
 		*out += v * 0
 	}
 }
 
-// straysPlain adds to *out something above zero if a row of x, of every stride, has a number outside
-// limits[0] to limits[1], or if limits[2] is 1, a fraction. NaN is no stray.
-func straysPlain(out *float64, x []float64, limits *[3]float64, rows, stride int) {
+// outOfRangePlain adds to *out something above zero if a row of x, of every stride, has a number outside
+// limits[0] to limits[1], or if limits[2] is 1, a fraction. NaN passes.
+func outOfRangePlain(out *float64, x []float64, limits *[3]float64, rows, stride int) {
 	for r := range rows {
 		for _, v := range row(x, r*stride) {
 			if v < limits[0] || v > limits[1] {

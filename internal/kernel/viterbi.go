@@ -2,47 +2,40 @@ package kernel
 
 import "math"
 
-// viterbiPlain overwrites each cell's log-densities with the scores of the best paths that end there,
-// relative to the best of the step before. It keeps no back-pointers: Trace finds the one that it needs.
+// viterbi is Viterbi's recursion, in logs:
+//
+//	δ[t](j) = b[t](j) + maxᵢ δ[t-1](i) + a[t](i, j)
+//
+// It overwrites each cell's b with its δ, less the best δ of the step before. It keeps no
+// back-pointers: Trace finds the one that it needs.
+func (p *Pass) viterbi(a moves) {
+	n := p.States
+	delta, predicted := p.Belief[:n], p.Predicted[:n]
+	for t := p.From; t < p.To; t++ {
+		if p.Marks[t] > 0 {
+			copy(predicted, p.Start)
+		} else {
+			a.maxOverOrigins(p, t, p.Predicted, delta)
+			for j := range predicted {
+				predicted[j] -= p.Best[0]
+			}
+		}
+		b := p.Density[At(t, n):]
+		best, taken := p.addLogs(delta, predicted, b, ViterbiFloor)
+		for j := range delta {
+			b[j*Lanes] = delta[j]
+		}
+		p.account(t, best+taken)
+		p.Best[0] = best
+	}
+}
+
 func viterbiPlain(p *Pass) {
-	p.split(false, func(p *Pass) {
-		p.viterbi(func(scores []float64) { p.propagateInTurns(PropagateMax, p.Predicted, scores) })
-	}, (*Pass).viterbiTurned)
+	p.byRows(false, func(p *Pass) { p.viterbi(dense{}) }, (*Pass).viterbiTransposed)
 }
 
-// viterbiSparsePlain is viterbiPlain over edges.
-func viterbiSparsePlain(p *Pass) {
-	p.viterbi(func(scores []float64) {
-		edges := p.Edges
-		for j, degree := range p.Degrees {
-			_, p.Predicted[j] = bestEdge(edges[:degree], scores, 1)
-			edges = edges[degree:]
-		}
-	})
-}
-
-func (p *Pass) viterbi(predict func(scores []float64)) {
-	scores, predicted := p.Scratch[:p.States], p.Predicted[:p.States]
-	for c := p.From; c < p.To; c++ {
-		cell := p.Density[At(c, p.States):]
-		best, taken := p.weigh(scores, p.entering(c, p.Start, predicted), cell, ViterbiFloor)
-		p.account(c, best+taken)
-		predict(scores)
-		for j, v := range scores {
-			cell[j*Lanes], predicted[j] = v, predicted[j]-best
-		}
-	}
-}
-
-func bestEdge(edges []Edge, scores []float64, stride int) (from int, best float64) {
-	best = math.Inf(-1)
-	for k := range edges {
-		if v := scores[edges[k].From*stride] + edges[k].Log; v > best {
-			from, best = edges[k].From, v
-		}
-	}
-	return from, best
-}
+func viterbiSparsePlain(p *Pass)  { p.viterbi(sparse{}) }
+func viterbiVaryingPlain(p *Pass) { p.viterbi(varying{}) }
 
 // tracePlain walks back over Viterbi's scores, and writes the Path. Ties go to the lowest state.
 func tracePlain(p *Pass) {
@@ -84,7 +77,7 @@ func pointersPlain(p *Pass) {
 // faster to find every way back, eight steps at a time, than to find only the one that is needed.
 func TraceAlone(p *Pass) {
 	if p.States < 2 || p.States > mostPointers[Active] {
-		p.split(true, tracePlain, (*Pass).traceTurned)
+		p.byRows(true, tracePlain, (*Pass).traceTransposed)
 		return
 	}
 	path, shift := p.Path[:p.To], 8*p.Next[0]
@@ -100,19 +93,42 @@ func TraceAlone(p *Pass) {
 // mostPointers is the most states for which a path has Pointers in assembly.
 var mostPointers = [...]int{AVX2: 4, AVX512: 5, NEON: 0}
 
-// TraceSparse is Trace over edges, for any Width. Those that enter state j begin at first[j].
-func TraceSparse(p *Pass, first []int) {
-	for c := p.To - 1; c >= p.From; c-- {
-		scores, lane, state := p.Density[At(c, p.States):], c&(p.Width-1), 0
-		if p.Marks[c] > 0 {
+// TraceSparse is Trace over edges, for any Width.
+func TraceSparse(p *Pass) {
+	for t := p.To - 1; t >= p.From; t-- {
+		scores, lane, state := p.Density[At(t, p.States):], t&(p.Width-1), 0
+		if p.Marks[t] > 0 {
 			for i := range p.States {
 				if scores[i*Lanes] > scores[state*Lanes] {
 					state = i
 				}
 			}
 		} else {
-			state, _ = bestEdge(p.Edges[first[p.Next[lane]]:first[p.Next[lane]+1]], scores, Lanes)
+			state, _ = bestEdge(p.edgesInto(int(p.Next[lane])), scores, Lanes)
 		}
-		p.Path[c], p.Next[lane] = int64(state), int64(state)
+		p.Path[t], p.Next[lane] = int64(state), int64(state)
+	}
+}
+
+// TraceVarying is Trace over Varying, for any Width.
+func TraceVarying(p *Pass) {
+	n := p.States
+	for t := p.To - 1; t >= p.From; t-- {
+		scores, onward := p.Density[At(t, n):], p.Onward[t&(p.Width-1):]
+		state, best := 0, math.Inf(-1)
+		for i := range n {
+			score := scores[i*Lanes]
+			if p.Marks[t] == 0 {
+				score += onward[i*p.Width]
+			}
+			if score > best {
+				state, best = i, score
+			}
+		}
+		p.Path[t] = int64(state)
+		into := p.varyingAt(t)[state*Lanes:]
+		for i := range n {
+			onward[i*p.Width] = into[i*n*Lanes]
+		}
 	}
 }

@@ -26,89 +26,102 @@ func Widen(x float64) (mantissa, exponent float64) {
 	return 2 * half, float64(k - 1)
 }
 
-// term is an edge's flow out of a cell, over 2^peak.
-func (e *Edge) term(mantissas, exponents []float64, peak float64) float64 {
-	return mantissas[e.From*Lanes] * e.Mantissa * Power(exponents[e.From*Lanes]+e.Exponent-peak)
+// wideValues is a number for each state, as a mantissa and an exponent that lie stride apart.
+type wideValues struct {
+	mantissas, exponents []float64
+	stride               int
 }
 
-// inflow sums the edges into a state, as sum * 2^peak.
-func inflow(edges []Edge, mantissas, exponents []float64) (sum, peak float64) {
+// term is x(i) a(i, j) for an edge from i to j, over 2^peak.
+func (x wideValues) term(e *Edge, peak float64) float64 {
+	i := e.From * x.stride
+	return x.mantissas[i] * e.Mantissa * Power(x.exponents[i]+e.Exponent-peak)
+}
+
+// sumOverOrigins is Σᵢ x(i) a(i, j) over the edges into a state j, as sum * 2^peak.
+func (x wideValues) sumOverOrigins(edges []Edge) (sum, peak float64) {
 	peak = math.Inf(-1)
 	for k := range edges {
-		if v := exponents[edges[k].From*Lanes] + edges[k].Exponent; v > peak {
+		if v := x.exponents[edges[k].From*x.stride] + edges[k].Exponent; v > peak {
 			peak = v
 		}
 	}
 	for k := range edges {
-		sum += edges[k].term(mantissas, exponents, peak)
+		sum += x.term(&edges[k], peak)
 	}
 	return sum, peak
 }
 
-// forwardWidePlain also leaves each belief in Posterior, as plain numbers that add up to Mass.
+// forwardWidePlain is forward in wide numbers. It also leaves each belief in Posterior, as plain
+// numbers that add up to Mass.
 func forwardWidePlain(p *Pass) {
 	n := p.States
-	for c := p.From; c < p.To; c++ {
-		mantissas := p.Density[At(c, n):]
-		exponents := p.Lattice[At(c, n):]
-		belief := p.Posterior[At(c, n):]
-		best, taken := p.weigh(p.Scratch, p.entering(c, p.StartExponents, p.Exponents), exponents, WideFloor)
-		p.account(c, math.Ln2*(best+taken))
-		mass := 0.0
-		for j, prior := range p.entering(c, p.Start, p.Predicted) {
-			mantissas[j*Lanes], exponents[j*Lanes] = mantissas[j*Lanes]*prior, p.Scratch[j]-best
-			belief[j*Lanes] = mantissas[j*Lanes] * Power(exponents[j*Lanes])
-			mass += belief[j*Lanes]
+	alpha := wideValues{p.Belief[:n], p.Exponents[:n], 1}
+	for t := p.From; t < p.To; t++ {
+		if p.Marks[t] > 0 {
+			copy(p.Predicted, p.Start)
+			copy(p.PredictedExponents, p.StartExponents)
+		} else {
+			for j := range n {
+				sum, peak := alpha.sumOverOrigins(p.edgesInto(j))
+				p.Predicted[j] = sum * Rescaler(sum)
+				p.PredictedExponents[j] = peak + Exponent(sum)
+			}
 		}
-		p.Mass[c] = mass
-		edges := p.Edges
-		for j, degree := range p.Degrees {
-			sum, peak := inflow(edges[:degree], mantissas, exponents)
-			p.Predicted[j] = sum * Rescaler(sum)
-			p.Exponents[j] = peak + Exponent(sum)
-			edges = edges[degree:]
+		mantissas, exponents, belief := p.Density[At(t, n):], p.Lattice[At(t, n):], p.Posterior[At(t, n):]
+		best, taken := p.addLogs(alpha.exponents, p.PredictedExponents[:n], exponents, WideFloor)
+		p.account(t, math.Ln2*(best+taken))
+		p.Mass[t] = 0
+		for j := range n {
+			alpha.mantissas[j] = mantissas[j*Lanes] * p.Predicted[j]
+			alpha.exponents[j] -= best
+			mantissas[j*Lanes], exponents[j*Lanes] = alpha.mantissas[j], alpha.exponents[j]
+			belief[j*Lanes] = alpha.mantissas[j] * Power(alpha.exponents[j])
+			p.Mass[t] += belief[j*Lanes]
 		}
 	}
 }
 
-// backwardWidePlain carries the posterior itself in Ahead, and shares it out along the edges by what
-// each brought to the prediction.
+// backwardWidePlain carries the posterior γ itself. Each state shares its own out among the states
+// before, by what they brought to its prediction:
+//
+//	γ[t-1](i) = Σⱼ γ[t](j) α[t-1](i) a[t](i, j) / Σₖ α[t-1](k) a[t](k, j)
 func backwardWidePlain(p *Pass) {
 	n := p.States
-	flows := p.Scratch[:n]
-	for c := p.To - 1; c >= p.From; c-- {
-		mantissas, exponents := p.Density[At(c, n):], p.Lattice[At(c, n):]
-		clear(flows)
-		rest := p.Edges
-		for j, degree := range p.Degrees {
-			edges := rest[:degree]
-			rest = rest[degree:]
-			if p.Ahead[j] == 0 {
-				continue
-			}
-			sum, peak := inflow(edges, mantissas, exponents)
-			share := p.Ahead[j] / max(sum, 0.5) // a sum is above that, or zero
-			for k := range edges {
-				flow := edges[k].term(mantissas, exponents, peak) * share
-				flows[edges[k].From] += flow
-				if p.Counted != nil {
-					p.Counts[edges[k].Slot] += flow * p.Counted[c]
-				}
+	gamma, earlier := p.Smoothed[:n], p.Scratch[:n]
+	for t := p.To - 1; t >= p.From; t-- {
+		alpha := wideValues{p.Before[At(t, n):], p.BeforeExponents[At(t, n):], Lanes}
+		clear(earlier)
+		for j := range gamma {
+			p.Posterior[At(t, n)+j*Lanes] = gamma[j]
+			if p.Marks[t] > 0 { // the cell before ends a sequence
+				earlier[j] = alpha.mantissas[j*Lanes] * Power(alpha.exponents[j*Lanes])
+			} else if gamma[j] > 0 {
+				p.shareOut(t, gamma[j], p.edgesInto(j), alpha, earlier)
 			}
 		}
 		total := 0.0
-		for i, v := range flows {
-			if p.Marks[c] > 0 {
-				v = mantissas[i*Lanes] * Power(exponents[i*Lanes])
+		for i := range earlier {
+			if earlier[i] < negligible {
+				earlier[i] = 0
 			}
-			if v < negligible {
-				v = 0
-			}
-			flows[i], total = v, total+v
+			total += earlier[i]
 		}
-		for i, v := range flows {
-			p.Ahead[i] = v / total
-			p.Posterior[At(c, n)+i*Lanes] = p.Ahead[i]
+		for i := range gamma {
+			gamma[i] = earlier[i] / total
+		}
+	}
+}
+
+// shareOut adds a state's posterior at cell t to the states that lead to it, and counts those moves.
+func (p *Pass) shareOut(t int, posterior float64, edges []Edge, alpha wideValues, earlier []float64) {
+	sum, peak := alpha.sumOverOrigins(edges)
+	share := posterior / max(sum, 0.5) // a sum is above that, or zero
+	for k := range edges {
+		flow := alpha.term(&edges[k], peak) * share
+		earlier[edges[k].From] += flow
+		if p.Counted != nil {
+			p.Counts[edges[k].Slot] += flow * p.Counted[t]
 		}
 	}
 }

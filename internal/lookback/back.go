@@ -69,21 +69,3 @@ func DrawPath(rng *rand.Rand, into Moves, beliefs []float64, path []int32) {
 		path[t] = int32(from[prob.Draw(rng, shares)])
 	}
 }
-
-// bestOrigin is the state before next on the best path into it, and that path's score. The lowest wins a tie.
-func bestOrigin(moves *transition.Matrix, scores []float64, next int32) (state int32, best float64) {
-	best = math.Inf(-1)
-	for i, move := range moves.Arrivals(int(next)) {
-		if v := scores[i] + move; v > best {
-			state, best = int32(i), v
-		}
-	}
-	return state, best
-}
-
-// trace completes a path back from its last state, over one row of scores for each of its steps.
-func trace(moves *transition.Matrix, scores []float64, path []int32) {
-	for t := len(path) - 2; t >= 0; t-- {
-		path[t], _ = bestOrigin(moves, scores[t*moves.States:], path[t+1])
-	}
-}

@@ -11,12 +11,12 @@ import (
 
 // A Lagger smooths each step by the Lag steps after it.
 //
-// A posterior goes one step back through a matrix of probabilities, which depends only on that step's
-// belief. A short lag applies Lag of them for every answer. A long one keeps products of them, in two
+// A posterior goes one step back through a matrix of probabilities, which depends only on the belief
+// there and the moves out of it. A short lag applies Lag of them for every answer. A long one keeps products of them, in two
 // parts as a queue is made of two stacks, so that an answer's cost does not grow with the lag.
 type Lagger struct {
-	Moves *transition.Matrix
-	Lag   int
+	*Records
+	Lag int
 
 	now, next, ratio, shares []float64
 	from                     []int
@@ -27,31 +27,24 @@ type Window struct {
 	// steps holds, for each, its belief and then one over its prediction; or zeros, where some part of
 	// that is too small to be trusted.
 	steps []float64
+	moves []*transition.Matrix // into each
 	// front has, for the oldest steps, the newest first, the product from that step to the last of them.
 	// back is the product over the others. Row j of a product is where state j's weight goes.
 	front, back []float64
 }
 
-// Push takes the beliefs of a sequence's next steps, and appends the answers that are due to out.
-func (l *Lagger) Push(w *Window, beliefs, out []float64) []float64 {
-	n := l.Moves.States
+// Push takes the records of a sequence's next steps, and appends the answers that are due to out.
+func (l *Lagger) Push(w *Window, records, out []float64) []float64 {
+	n := l.states
 	if l.now == nil {
 		l.now, l.next, l.ratio = make([]float64, n), make([]float64, n), make([]float64, n)
 	}
 	const mostProducts = 1 << 22
 	long := l.Lag > 4*n && l.Lag < mostProducts/n/n
-	for b := range slices.Chunk(beliefs, n) {
-		belief(b).plain(l.now)
-		l.Moves.Advance(l.ratio, l.now)
-		trusted := floats.Min(l.ratio) >= kernel.ScaledFloor && floats.Min(b) >= 0
-		w.steps = append(w.steps, b...)
-		for _, p := range l.ratio {
-			w.steps = append(w.steps, 0)
-			if trusted {
-				w.steps[len(w.steps)-1] = 1 / p
-			}
-		}
-		count := len(w.steps) / (2 * n)
+	for record := range slices.Chunk(records, l.size) {
+		l.keep(w, record)
+		belief(record[:n]).plain(l.now)
+		count := len(w.moves)
 		if long && len(w.front) > 0 {
 			l.extend(w, count-2)
 		}
@@ -65,15 +58,35 @@ func (l *Lagger) Push(w *Window, beliefs, out []float64) []float64 {
 				l.stepBack(w, t)
 			}
 		}
-		out, w.steps = appendNormalised(out, l.now), w.steps[2*n:]
+		out = appendNormalised(out, l.now)
+		w.steps, w.moves = w.steps[2*n:], w.moves[1:]
 	}
 	return out
 }
 
+// keep adds a step to the window.
+func (l *Lagger) keep(w *Window, record []float64) {
+	n, into, trusted := l.states, l.into(record), false
+	if len(w.steps) > 0 {
+		before := w.steps[len(w.steps)-2*n:][:n]
+		into.Advance(l.ratio, before)
+		trusted = floats.Min(before) >= 0 && floats.Min(l.ratio) >= kernel.ScaledFloor
+	}
+	w.moves = append(w.moves, into)
+	w.steps = append(w.steps, record[:n]...)
+	for _, predicted := range l.ratio {
+		inverse := 0.0
+		if trusted {
+			inverse = 1 / predicted
+		}
+		w.steps = append(w.steps, inverse)
+	}
+}
+
 // End appends the answers for the rest of a sequence.
 func (l *Lagger) End(w *Window, out []float64) []float64 {
-	n, first := l.Moves.States, len(out)
-	count := len(w.steps) / (2 * n)
+	n, first := l.states, len(out)
+	count := len(w.moves)
 	out = append(out, make([]float64, count*n)...)
 	for t := count - 1; t >= 0; t-- {
 		if t == count-1 {
@@ -97,14 +110,14 @@ func appendNormalised(out, p []float64) []float64 {
 // stepBack turns now, a posterior of the step after t, into that of step t.
 func (l *Lagger) stepBack(w *Window, t int) {
 	const negligible = 1e-290 // keeps subnormal numbers out
-	n := l.Moves.States
-	b, inverse := belief(w.steps[2*t*n:][:n]), w.steps[(2*t+1)*n:][:n]
+	n := l.states
+	b, inverse := belief(w.steps[2*t*n:][:n]), w.steps[(2*t+3)*n:][:n]
 	l.now, l.next = l.next, l.now
 	if inverse[0] == 0 {
 		clear(l.now)
 		for j, weight := range l.next {
 			if weight > negligible {
-				l.from, l.shares = b.origins(l.Moves, j, l.from, l.shares)
+				l.from, l.shares = b.origins(w.moves[t+1], j, l.from, l.shares)
 				for k, i := range l.from {
 					l.now[i] += weight * l.shares[k]
 				}
@@ -115,7 +128,7 @@ func (l *Lagger) stepBack(w *Window, t int) {
 	for j, weight := range l.next {
 		l.ratio[j] = weight * inverse[j]
 	}
-	l.Moves.Retrace(l.now, l.ratio)
+	w.moves[t+1].Retrace(l.now, l.ratio)
 	for i, v := range b {
 		l.now[i] *= v
 		if l.now[i] < negligible {
@@ -145,7 +158,7 @@ func identity(out []float64, n int) []float64 {
 
 // extend adds step t to the back product. It leaves now as it was.
 func (l *Lagger) extend(w *Window, t int) {
-	n := l.Moves.States
+	n := l.states
 	w.back = append(w.back, l.now...)
 	for j := range n {
 		clear(l.now)
@@ -160,7 +173,7 @@ func (l *Lagger) extend(w *Window, t int) {
 
 // throughProducts takes now, the newest belief, back to the oldest step, and drops that step's product.
 func (l *Lagger) throughProducts(w *Window) {
-	n := l.Moves.States
+	n := l.states
 	if len(w.front) == 0 {
 		newest := slices.Clone(l.now)
 		w.back = identity(w.back, n)

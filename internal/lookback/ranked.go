@@ -45,7 +45,7 @@ func Ranked(into Moves, scores []float64, k int) (paths [][]int32, losses []floa
 		for t := d.step - 1; t >= 0; t-- {
 			var best float64
 			moves := into(t + 1)
-			path[t], best = bestOrigin(moves, scores[t*n:], path[t+1])
+			path[t], best = moves.BestOrigin(scores[t*n:], path[t+1])
 			for i, move := range moves.Arrivals(int(path[t+1])) {
 				if int32(i) != path[t] {
 					offer(detour{d.loss + (best - (scores[t*n+i] + move)), len(paths) - 1, t, int32(i)})

@@ -11,7 +11,7 @@ import (
 
 // An Archive keeps batches, joined into blocks. Add them all, then Arrange, then ask.
 type Archive struct {
-	Roster
+	Registry
 	// BlockRows bounds a block, unless one batch alone is larger.
 	BlockRows int
 

@@ -8,8 +8,8 @@ import (
 	"github.com/trellis-hmm/trellis/internal/spill"
 )
 
-// An archive answers in up to three passes. The first, forwards, notes the belief with which each
-// piece begins. The second, backwards, notes what follows each. Every block can then be run alone,
+// An archive answers in up to three passes. The first, forwards, notes the belief before each
+// piece. The second, backwards, notes the posterior of its last step. Every block can then be run alone,
 // exactly, and the third pass does so in order. Data of one block need only the last.
 
 func (a *Archive) sweep(task engine.Task, m *engine.Model, i int, b *Block) *sweep {
@@ -43,13 +43,13 @@ func (c carried) put(b *Block, flat []float64, size int, wanted func(piece int) 
 }
 
 func (a *Archive) noteEntries(runner *engine.Runner, task engine.Task, m *engine.Model) error {
-	beliefs, size := carried{}, 2*m.States
+	beliefs, size := carried{}, task.BeliefSize(m.States)
 	return a.each(func(i int, b *Block) error {
 		s := a.sweep(task, m, i, b)
 		s.entries = beliefs.take(b, size)
 		if i < len(a.blocks)-1 {
 			s.finals = make([]float64, len(b.IDs)*size)
-			if err := s.run(runner, &a.Roster, b); err != nil {
+			if err := s.run(runner, &a.Registry, b); err != nil {
 				return err
 			}
 			beliefs.put(b, s.finals, size, s.goesOn)
@@ -60,7 +60,7 @@ func (a *Archive) noteEntries(runner *engine.Runner, task engine.Task, m *engine
 
 // noteExits runs the blocks backwards. With visit it hands over each one's results, and notes nothing.
 func (a *Archive) noteExits(runner *engine.Runner, task engine.Task, m *engine.Model, stats engine.Stats, visit func(*sweep)) error {
-	openings, size := carried{}, exitSize(task, m.States)
+	openings, size := carried{}, m.States
 	for i := len(a.blocks) - 1; i >= 0; i-- {
 		b, err := a.load(i)
 		if err != nil {
@@ -78,7 +78,7 @@ func (a *Archive) noteExits(runner *engine.Runner, task engine.Task, m *engine.M
 			return err
 		}
 		s.openings = make([]float64, len(b.IDs)*size)
-		if err := s.run(runner, &a.Roster, b); err != nil {
+		if err := s.run(runner, &a.Registry, b); err != nil {
 			return err
 		}
 		openings.put(b, s.openings, size, func(piece int) bool { return b.Offsets[piece] > 0 })
@@ -134,7 +134,7 @@ func (a *Archive) Answer(runner *engine.Runner, task engine.Task, m *engine.Mode
 		if err != nil {
 			return err
 		}
-		if err := s.run(runner, &a.Roster, b); err != nil {
+		if err := s.run(runner, &a.Registry, b); err != nil {
 			return err
 		}
 		for piece, id := range b.IDs {

@@ -18,7 +18,8 @@ type sweep struct {
 	// for each piece that goes on; exits, if not nil, has the Exit of each. openings, if not nil,
 	// receives an Opening for each piece that resumes. All are laid out piece after piece.
 	entries, finals, exits, openings []float64
-	endings                          []float64 // if not nil, receives the Ending of each piece that goes on
+	endings                          []float64               // if not nil, receives the Ending of each piece that goes on
+	starts                           map[int32]*engine.Model // see State
 	goesOn                           func(piece int) bool
 
 	Results
@@ -32,16 +33,10 @@ type Results struct {
 	Stats            engine.Stats // added to
 }
 
-func beliefAt(flat []float64, i, n int) engine.Belief {
-	return engine.Belief{Mantissas: flat[2*i*n:][:n:n], Exponents: flat[(2*i+1)*n:][:n:n]}
-}
-
-// exitSize is the length of a task's Exit.
-func exitSize(task engine.Task, states int) int {
-	if task == engine.Decode {
-		return 1
-	}
-	return states
+// beliefAt is the i-th of the beliefs that lie end to end.
+func beliefAt(task engine.Task, flat []float64, i, states int) engine.Belief {
+	size := task.BeliefSize(states)
+	return task.BeliefIn(flat[i*size:][:size])
 }
 
 // A stretch is as many pieces as the engine can take at once: only the first of them may resume a
@@ -67,7 +62,7 @@ var spareRunners = sync.Pool{New: func() any { return &engine.Runner{Threads: 1}
 
 // run leaves a few stretches to the runner's threads. Interleaved sequences make many short ones, so
 // those are dealt into shares that run side by side. The shares depend on the data alone.
-func (s *sweep) run(runner *engine.Runner, roster *Roster, b *Block) error {
+func (s *sweep) run(runner *engine.Runner, registry *Registry, b *Block) error {
 	const leastStretches, leastRows, mostShares, mostStats = 8, 256, 32, 1 << 20
 	rows, stretches := b.Data.Steps(), s.stretches(b)
 	s.Scores = make([]float64, len(b.IDs))
@@ -78,14 +73,14 @@ func (s *sweep) run(runner *engine.Runner, roster *Roster, b *Block) error {
 	}
 	shares := min(len(stretches)/leastStretches, rows/leastRows, mostShares, mostStats/max(len(s.Stats), 1))
 	if shares < 2 {
-		return s.runShare(runner, roster, b, stretches, s.Stats)
+		return s.runShare(runner, registry, b, stretches, s.Stats)
 	}
 	stats, faults := make([]engine.Stats, shares), make([]error, shares)
 	parallel.For(parallel.Threads(runner.Threads), shares, func(_, i int) {
 		spare, _ := spareRunners.Get().(*engine.Runner)
 		defer spareRunners.Put(spare)
 		stats[i] = make(engine.Stats, len(s.Stats))
-		faults[i] = s.runShare(spare, roster, b, stretches[i*len(stretches)/shares:(i+1)*len(stretches)/shares], stats[i])
+		faults[i] = s.runShare(spare, registry, b, stretches[i*len(stretches)/shares:(i+1)*len(stretches)/shares], stats[i])
 	})
 	for _, share := range stats {
 		floats.Add(s.Stats, share)
@@ -93,33 +88,36 @@ func (s *sweep) run(runner *engine.Runner, roster *Roster, b *Block) error {
 	return cmp.Or(faults...)
 }
 
-func (s *sweep) runShare(runner *engine.Runner, roster *Roster, b *Block, stretches []stretch, stats engine.Stats) error {
-	n, size := s.model.States, exitSize(s.task, s.model.States)
+func (s *sweep) runShare(runner *engine.Runner, registry *Registry, b *Block, stretches []stretch, stats engine.Stats) error {
+	n := s.model.States
 	var entry, final engine.Belief
-	q := &engine.Query{Task: s.task, Model: s.model}
+	q := &engine.Query{Task: s.task}
 	for _, t := range stretches {
 		q.Data, q.Entry, q.Final, q.Exit = b.Data.Slice(t.from, t.to), nil, nil, nil
 		q.Data.Lengths, q.Scores = b.Data.Lengths[t.first:t.last+1], s.Scores[t.first:]
 		q.Probs = tail(s.Probs, t.from*n)
 		q.Path = tail(s.Path, t.from)
 		q.Surprises = tail(s.Surprises, t.from)
-		if b.Offsets[t.first] > 0 {
-			entry, q.Entry = beliefAt(s.entries, t.first, n), &entry
+		q.Model = s.model
+		if start := s.starts[b.IDs[t.first]]; start != nil {
+			q.Model = start
+		} else if b.Offsets[t.first] > 0 {
+			entry, q.Entry = beliefAt(s.task, s.entries, t.first, n), &entry
 		}
 		if s.goesOn(t.last) && s.finals != nil {
-			final, q.Final = beliefAt(s.finals, t.last, n), &final
+			final, q.Final = beliefAt(s.task, s.finals, t.last, n), &final
 		}
 		if s.goesOn(t.last) && s.exits != nil {
-			q.Exit = s.exits[t.last*size:][:size]
+			q.Exit = s.exits[t.last*n:][:n]
 		}
 		if err := runner.Run(q); err != nil {
-			return roster.locate(err, b, t.from)
+			return registry.locate(err, b, t.from)
 		}
 		if s.endings != nil {
 			s.endings[t.last] = q.Ending
 		}
 		if q.Entry != nil && s.openings != nil {
-			copy(s.openings[t.first*size:], q.Opening)
+			copy(s.openings[t.first*n:], q.Opening)
 		}
 		if s.task == engine.Expect {
 			floats.Add(stats, q.Stats)

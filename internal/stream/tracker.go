@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/trellis-hmm/trellis/internal/engine"
-	"github.com/trellis-hmm/trellis/internal/kernel"
 	"github.com/trellis-hmm/trellis/internal/prob"
+	"github.com/trellis-hmm/trellis/internal/transition"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -18,15 +18,18 @@ type Tracker struct {
 
 // State is all that a tracker has learned.
 type State struct {
-	Roster
+	Registry
 	Beliefs []float64 // by sequence
 	Scores  []prob.Sum
 	// Endings has, for a model with end states, what each sequence's score would gain if it ended now.
 	Endings []float64
+	// Starts has the sequences of which an old checkpoint knew only the prediction of the next step. Each
+	// goes on as if it began there, under a model with that start.
+	Starts map[int32]*engine.Model
 }
 
 // Admit makes a block of a batch, in which a name may stand for several runs of rows.
-func (r *Roster) Admit(batch *series.Batch, schema *series.Schema) (*Block, error) {
+func (r *Registry) Admit(batch *series.Batch, schema *series.Schema) (*Block, error) {
 	if err := batch.Validate(); err != nil {
 		return nil, err
 	}
@@ -36,7 +39,7 @@ func (r *Roster) Admit(batch *series.Batch, schema *series.Schema) (*Block, erro
 }
 
 // Accept counts an admitted block's rows.
-func (r *Roster) Accept(b *Block, schema *series.Schema) {
+func (r *Registry) Accept(b *Block, schema *series.Schema) {
 	r.remember(b, schema)
 	r.commit(b)
 }
@@ -47,10 +50,17 @@ func (t *Tracker) Push(task engine.Task, batch *series.Batch, surprises bool) (R
 	if err != nil {
 		return Results{}, err
 	}
-	size := 2 * t.Model.States
+	results, err := t.Run(task, b, surprises)
+	results.restore(b.Order)
+	return results, err
+}
+
+// Run is Push for an admitted block. Its results are in the block's order.
+func (t *Tracker) Run(task engine.Task, b *Block, surprises bool) (Results, error) {
+	size := task.BeliefSize(t.Model.States)
 	t.Beliefs = append(t.Beliefs, make([]float64, len(t.Names)*size-len(t.Beliefs))...)
 	t.Scores = append(t.Scores, make([]prob.Sum, len(t.Names)-len(t.Scores))...)
-	s := sweep{task: task, model: t.Model, goesOn: func(int) bool { return true }, finals: make([]float64, len(b.IDs)*size)}
+	s := sweep{task: task, model: t.Model, starts: t.Starts, goesOn: func(int) bool { return true }, finals: make([]float64, len(b.IDs)*size)}
 	s.entries = make([]float64, 0, len(s.finals))
 	for _, id := range b.IDs {
 		s.entries = append(s.entries, t.Beliefs[int(id)*size:][:size]...)
@@ -62,33 +72,36 @@ func (t *Tracker) Push(task engine.Task, batch *series.Batch, surprises bool) (R
 	if surprises {
 		s.Surprises = make([]float64, b.Data.Steps())
 	}
-	if err := s.run(&t.Runner, &t.Roster, b); err != nil {
+	if err := s.run(&t.Runner, &t.Registry, b); err != nil {
 		return Results{}, err
 	}
 	for piece, id := range b.IDs {
 		copy(t.Beliefs[int(id)*size:][:size], s.finals[piece*size:])
+		delete(t.Starts, id)
 		t.Scores[id].Add(s.Scores[piece])
 		if s.endings != nil {
 			t.Endings[id] = s.endings[piece]
 		}
 	}
 	t.Accept(b, &t.Model.Schema)
-	s.restore(b.Order)
 	return s.Results, nil
 }
 
-// Belief is that about a sequence's next step, or its latest if the moves depend on covariates.
-func (t *Tracker) Belief(id int) engine.Belief { return beliefAt(t.Beliefs, id, t.Model.States) }
+// Belief is that of a sequence at its latest step, for a tracker that adds paths up.
+func (t *Tracker) Belief(id int) engine.Belief {
+	return beliefAt(engine.Filter, t.Beliefs, id, t.Model.States)
+}
 
-// Prediction is the same as plain probabilities. Moves that depend on covariates need that step: a row
-// of arranged data.
-func (t *Tracker) Prediction(id int, data *series.Batch, row int) []float64 {
-	belief, p := t.Belief(id), make([]float64, t.Model.States)
-	for j, e := range belief.Exponents {
-		p[j] = belief.Mantissas[j] * kernel.Power(e)
+// Prediction gives the probabilities of a sequence's next state, given the moves into that step.
+func (t *Tracker) Prediction(id int, into *transition.Matrix) []float64 {
+	if start := t.Starts[int32(id)]; start != nil {
+		return slices.Clone(start.Start)
 	}
-	if t.Model.Varies() {
-		t.Model.MovesInto(data, row).Advance(p, slices.Clone(p))
+	belief := t.Belief(id)
+	now, next := make([]float64, into.States), make([]float64, into.States)
+	for j := range now {
+		now[j] = belief.Prob(j)
 	}
-	return p
+	into.Advance(next, now)
+	return next
 }

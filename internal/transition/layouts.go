@@ -23,9 +23,8 @@ type layouts struct {
 
 // Edges lists the moves by the state that they enter.
 type Edges struct {
-	List    []kernel.Edge
-	Degrees []int
-	First   []int // each state's first edge, then the end
+	List  []kernel.Edge
+	First []int // each state's first edge, then the end
 }
 
 // Scaled gives a dense matrix and its transpose.
@@ -80,7 +79,7 @@ func (m *Matrix) layLogs(logOf func(slot int) float64) {
 // Edges gives the moves of a matrix of either form.
 func (m *Matrix) Edges() *Edges {
 	m.edgesOnce.Do(func() {
-		e := Edges{Degrees: make([]int, m.States), First: make([]int, m.States+1)}
+		e := Edges{First: make([]int, m.States+1)}
 		for slot, p := range m.Probs {
 			if p > 0 {
 				e.First[m.Target(slot)+1]++
@@ -89,13 +88,14 @@ func (m *Matrix) Edges() *Edges {
 		for j := range m.States {
 			e.First[j+1] += e.First[j]
 		}
+		next := slices.Clone(e.First)
 		e.List = make([]kernel.Edge, e.First[m.States])
 		for from := range m.States {
 			for slot, end := m.Slots(from); slot < end; slot++ {
 				if p, to := m.Probs[slot], m.Target(slot); p > 0 {
 					mantissa, exponent := kernel.Widen(p)
-					e.List[e.First[to]+e.Degrees[to]] = kernel.Edge{From: from, Slot: slot, Prob: p, Mantissa: mantissa, Exponent: exponent, Log: prob.Log(p)}
-					e.Degrees[to]++
+					e.List[next[to]] = kernel.Edge{From: from, Slot: slot, Prob: p, Mantissa: mantissa, Exponent: exponent, Log: prob.Log(p)}
+					next[to]++
 				}
 			}
 		}
@@ -121,4 +121,16 @@ func (m *Matrix) Arrivals(to int) iter.Seq2[int, float64] {
 			}
 		}
 	}
+}
+
+// BestOrigin is the state before to on the best path into it, and that path's score, given Viterbi's
+// scores of the step before. The lowest state wins a tie.
+func (m *Matrix) BestOrigin(scores []float64, to int32) (from int32, best float64) {
+	best = math.Inf(-1)
+	for i, log := range m.Arrivals(int(to)) {
+		if v := scores[i] + log; v > best {
+			from, best = int32(i), v
+		}
+	}
+	return from, best
 }

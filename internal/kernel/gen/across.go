@@ -25,19 +25,17 @@ func stepAcross(b *builder) {
 	scratch := first("Scratch")
 	weights := b.load(scratch).sub(b.splat(addr{base: b.arg("shift")})).exp()
 	gather(scratch, opMax, -math.MaxFloat64).store(first("Shift"))
-	weights = weights.mul(b.load(first("Predicted")).mul(b.splat(addr{base: p.self, field: "Pass_Scale"})))
-	weights.store(scratch)
 
-	next, mass, moves := b.fold(opAdd, 0), b.fold(opAdd, 0), p.moves()
+	predicted, belief, moves := b.fold(opAdd, 0), p.field("Belief"), p.moves()
 	b.each(p.states, func(i index) {
-		weight := b.splat(i.in(scratch.base, 8))
-		sumProduct.accumulate(next, weight, b.load(i.in(moves, rowBytes)))
-		mass.take(weight)
+		sumProduct.accumulate(predicted, b.splat(i.in(belief, 8)), b.load(i.in(moves, rowBytes)))
 	})
-	next.store(first("Ahead"))
+	weights = weights.mul(predicted.mul(b.splat(addr{base: p.self, field: "Pass_Scale"})))
+	weights.store(first("Predicted"))
+	mass := gather(first("Predicted"), opAdd, 0)
 	mass.store(first("Mass"))
-	weights.div(mass.vec).store(first("Posterior"))
-	gather(first("Ahead"), opMin, math.MaxFloat64).store(addr{base: p.self, field: "Pass_Low"})
+	weights.div(mass).store(first("Posterior"))
+	gather(first("Predicted"), opMin, math.MaxFloat64).store(addr{base: p.self, field: "Pass_Low"})
 }
 
 // eachPanel runs body for each vector of the first slice argument, with the same place in the others.
@@ -58,7 +56,7 @@ func (b *builder) eachPanel(names []string, body func([]addr)) {
 	})
 }
 
-func weigh(b *builder) {
+func mulSum(b *builder) {
 	scale, sum := b.splat(addr{base: b.arg("scale")}), b.total()
 	b.eachPanel([]string{"out", "x", "y"}, func(at []addr) {
 		v := b.load(at[1]).mul(b.load(at[2]).mul(scale))
@@ -68,7 +66,7 @@ func weigh(b *builder) {
 	sum.addSumTo(addr{base: b.arg("sum")})
 }
 
-func lift(b *builder) {
+func addMax(b *builder) {
 	best := addr{base: b.arg("best")}
 	before, top := b.splat(best), b.fold(opMax, math.Inf(-1))
 	b.eachPanel([]string{"scores", "prior"}, func(at []addr) {

@@ -216,12 +216,13 @@ func (c column) set(j index, v vec) {
 	}
 }
 
-// keep is set for a value that must reach memory too.
-func (c column) keep(j index, v vec) {
-	c.set(j, v)
+// overwrite is set for code that may be jumped over, so that the value must stay where it is.
+func (c column) overwrite(j index, v vec) {
 	if c.regs != nil {
-		v.store(c.place(j))
+		c.regs[j.plus].set(v)
+		return
 	}
+	c.set(j, v)
 }
 
 // together replaces each vec of a column by f of it. Where registers are plenty it joins a few into

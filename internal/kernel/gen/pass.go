@@ -173,7 +173,7 @@ func (p *pass) retrace(x, out column) {
 		return
 	}
 	if !p.sparse {
-		p.product(sumProduct, x, p.moves, p.states, p.states, out.set)
+		p.product(sumProduct, x, func() *reg { return p.field("Transposed") }, p.states, p.states, out.set)
 		return
 	}
 	p.each(p.states, func(i index) { out.set(i, p.number(0)) })
@@ -227,7 +227,7 @@ func (p *pass) entering(predicted column, resets ...reset) (prior func(index) ve
 	}
 	p.when(p.newInt(0), p.loadInt(p.perCell("Marks"), 8), func() {
 		start := p.field("Start")
-		p.each(p.states, func(j index) { predicted.set(j, p.splat(j.in(start, 8))) })
+		p.each(p.states, func(j index) { predicted.overwrite(j, p.splat(j.in(start, 8))) })
 		for _, r := range resets {
 			r.carried.set(only, p.number(r.to))
 		}
@@ -243,7 +243,8 @@ func (p *pass) eachTarget(body func(j index, edges func(func(edge)))) {
 	next := p.field("Edges")
 	p.each(p.states, func(j index) {
 		first := p.newInt(next)
-		p.apply(opAdd, next, p.apply(opMul, p.loadInt(j.in(p.field("Degrees"), 8), 8), p.newInt(edgeBytes)))
+		end := p.loadInt(j.in(p.field("FirstEdge"), 8).plus(8), 8)
+		p.apply(opSet, next, p.apply(opAdd, p.apply(opMul, end, edgeBytes), p.field("Edges")))
 		body(j, func(visit func(edge)) {
 			e := edge{p, p.newInt(first)}
 			p.while(held(e.at), held(next), func() {

@@ -47,7 +47,7 @@ func (b *builder) product(r ring, x column, matrix func() *reg, in, out count, r
 	if b.fixed > 0 {
 		matrix = held(matrix())
 	}
-	b.blocks(out, b.block, func(run []index) {
+	multiply := func(run []index) {
 		element := b.panel(matrix(), in, run[0])
 		sums := b.sumOver(r, in, len(run), func(i index) (vec, func(c int) vec) {
 			return x.get(i), func(c int) vec { return b.splat(element(i, run[c])) }
@@ -55,7 +55,14 @@ func (b *builder) product(r ring, x column, matrix func() *reg, in, out count, r
 		for c, j := range run {
 			result(j, sums[c])
 		}
-	})
+	}
+	if b.hold == holdStep && x.regs == nil { // with all the sums in registers, each x is loaded once
+		var all []index
+		b.each(out, func(j index) { all = append(all, j) })
+		multiply(all)
+		return
+	}
+	b.blocks(out, b.block, multiply)
 }
 
 // sumOver makes some sums of products over one index, each with a factor in common. A few sums take

@@ -2,32 +2,36 @@ package main
 
 import "math"
 
+// These follow the plain loops of the same names, which give the formulas.
+
 func forward(p *pass) {
 	b := p.builder
-	predicted := p.perState("Predicted").carry(b.fixed)
-	carried, sum, low := p.perLane("Scale"), p.perLane("Sum"), p.perLane("Low")
+	alpha := p.perState("Belief").carry(b.fixed)
+	carriedScale, sum, low := p.perLane("Scale"), p.perLane("Sum"), p.perLane("Low")
 	p.keep("Marks", "Shift", "Total", "Mass", "Moves")
 	p.forwards(func() {
-		prior, before := p.entering(predicted, reset{sum, 0}, reset{carried, 1})
-		scale := before[1]
-		p.account(sum, before[0], scale.exponent().mul(b.number(-math.Ln2)))
-		density, belief := p.tile("Density"), p.tile("Lattice").temporary()
-		mass := b.fold(opAdd, 0)
-		b.each(p.states, func(j index) {
-			u := prior(j).mul(density.get(j).mul(scale))
-			belief.keep(j, u)
-			mass.take(u)
-		})
-		mass.store(p.perCell("Mass"))
-		carried.set(only, mass.rescaler())
-		least := b.fold(opMin, 1)
-		p.predict(sumProduct, belief, func(j index, v vec) {
+		predicted, least := p.perState("Predicted").temporary(), b.fold(opMin, 1)
+		p.predict(sumProduct, alpha, func(j index, v vec) {
 			predicted.set(j, v)
 			least.take(v)
 		})
 		lower(low, least.vec)
+		prior, before := p.entering(predicted, reset{sum, 0}, reset{carriedScale, 1})
+		scale := before[1]
+		p.account(sum, before[0], scale.exponent().mul(b.number(-math.Ln2)))
+		density, lattice := p.tile("Density"), p.tile("Lattice")
+		mass := b.fold(opAdd, 0)
+		b.each(p.states, func(j index) {
+			u := prior(j).mul(density.get(j).mul(scale))
+			lattice.set(j, u)
+			mass.take(u)
+			alpha.set(j, u)
+		})
+		mass.store(p.perCell("Mass"))
+		carriedScale.set(only, mass.rescaler())
+		lower(low, mass.vec)
 	})
-	saveAll(predicted, carried, sum, low)
+	saveAll(alpha, carriedScale, sum, low)
 }
 
 func saveAll(columns ...column) {
@@ -38,52 +42,48 @@ func saveAll(columns ...column) {
 
 func backward(p *pass) {
 	b := p.builder
-	ahead := p.perState("Ahead").carry(b.fixed)
+	beta := p.perState("Beta").carry(b.fixed)
+	scale := func() vec { return b.load(p.perCell("MassBefore")).rescaler() }
 	p.backwards(func() {
-		beta := p.perState("Scratch").temporary()
-		p.retrace(ahead, beta)
-		p.ifLearning(func() {
-			right := p.tile("Right")
-			b.each(p.states, func(j index) { right.set(j, ahead.get(j)) })
-		})
-		last, scale := p.marked(), b.load(p.perCell("Mass")).rescaler()
-		belief, density := p.tile("Lattice"), p.tile("Density")
-		total := b.fold(opAdd, 0)
-		b.each(p.states, func(j index) {
-			v := last.choose(b.number(1), beta.get(j))
-			ahead.set(j, v.mul(density.get(j).mul(scale)))
-			v = v.mul(belief.get(j))
-			beta.set(j, v)
-			total.take(v)
-		})
+		alpha, total := p.tile("Lattice"), b.fold(opAdd, 0)
+		b.each(p.states, func(j index) { sumProduct.accumulate(total, beta.get(j), alpha.get(j)) })
 		inverse, posterior := b.number(1).div(total.vec), p.tile("Posterior")
-		b.each(p.states, func(j index) { posterior.set(j, beta.get(j).mul(inverse)) })
-		p.ifLearning(func() {
-			weight, left := inverse.mul(b.load(p.perCell("Counted"))), p.tile("Left")
-			b.each(p.states, func(j index) { left.set(j, belief.get(j).mul(weight)) })
+		density, bBeta, ownScale := p.tile("Density"), p.perState("Scratch").temporary(), scale()
+		b.each(p.states, func(j index) {
+			v := beta.get(j)
+			posterior.set(j, v.mul(alpha.get(j)).mul(inverse))
+			bBeta.set(j, v.mul(density.get(j).mul(ownScale)))
 		})
+		p.ifLearning(func() {
+			weight, arrived := inverse.mul(b.load(p.perCell("Counted"))), p.tile("Arrived")
+			b.each(p.states, func(j index) { arrived.set(j, bBeta.get(j).mul(weight)) })
+		})
+		p.retrace(bBeta, beta)
+		first, atEnd := p.marked(), scale()
+		b.each(p.states, func(i index) { beta.set(i, first.choose(atEnd, beta.get(i))) })
 	})
-	ahead.save()
+	beta.save()
 }
 
 func viterbi(p *pass) {
 	b := p.builder
-	predicted := p.perState("Predicted").carry(b.fixed)
-	sum := p.perLane("Sum")
-	low := p.perLane("Low")
+	delta := p.perState("Belief").carry(b.fixed)
+	best, sum, low := p.perLane("Best"), p.perLane("Sum"), p.perLane("Low")
 	p.keep("Marks", "Shift", "Total", "Moves")
 	p.forwards(func() {
+		predicted := p.perState("Predicted").temporary()
+		p.predict(maxPlus, delta, func(j index, v vec) { predicted.set(j, v.sub(best.get(only))) })
 		prior, before := p.entering(predicted, reset{sum, 0})
-		density := p.tile("Density")
-		scores, top := density.temporary(), b.fold(opMax, maxPlus.zero)
+		density, top := p.tile("Density"), b.fold(opMax, maxPlus.zero)
 		b.each(p.states, func(j index) {
 			v := prior(j).add(density.get(j))
-			scores.keep(j, v)
+			density.set(j, v)
 			top.take(v)
+			delta.set(j, v)
 		})
 		p.account(sum, before[0], top.vec)
 		lower(low, top.vec)
-		p.predict(maxPlus, scores, func(j index, v vec) { predicted.set(j, v.sub(top.vec)) })
+		best.set(only, top.vec)
 	})
-	saveAll(predicted, sum, low)
+	saveAll(delta, best, sum, low)
 }

@@ -77,7 +77,7 @@ func logarithm(b *builder) {
 	b.eachVector("x", func(at addr) { b.load(at).log().store(at) })
 }
 
-func taint(b *builder) {
+func nonFinite(b *builder) {
 	sum := b.number(0).variable()
 	b.eachVector("x", func(at addr) {
 		v := b.load(at)
@@ -86,7 +86,7 @@ func taint(b *builder) {
 	sum.addSumTo(addr{base: b.arg("out")})
 }
 
-func strays(b *builder) {
+func outOfRange(b *builder) {
 	sum, x, limits := b.number(0).variable(), b.arg("x"), b.arg("limits")
 	limit := func(i int) vec { return b.splat(addr{base: limits, offset: 8 * i}) }
 	count := func(stray, weight vec) vec { return stray.choose(weight, b.number(0)) }

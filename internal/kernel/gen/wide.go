@@ -20,6 +20,11 @@ func inflow(p *pass, mantissas, exponents column, edges func(func(edge))) (sum, 
 func forwardWide(b *builder) {
 	p := newPass(b)
 	p.forwards(func() {
+		p.eachTarget(func(j index, edges func(func(edge))) {
+			sum, peak, _ := inflow(p, p.perState("Belief"), p.perState("Exponents"), edges)
+			p.perState("Predicted").set(j, sum.mul(sum.rescaler()))
+			p.perState("PredictedExponents").set(j, peak.add(sum.exponent()))
+		})
 		mantissas, exponents := p.tile("Density"), p.tile("Lattice")
 		first, top := p.marked(), b.fold(opMax, math.Inf(-1))
 		b.each(p.states, func(j index) {
@@ -27,7 +32,7 @@ func forwardWide(b *builder) {
 				return first.choose(b.splat(j.in(p.field(start), 8)), p.perState(predicted).get(j))
 			}
 			mantissas.set(j, entering("Start", "Predicted").mul(mantissas.get(j)))
-			e := entering("StartExponents", "Exponents").add(exponents.get(j))
+			e := entering("StartExponents", "PredictedExponents").add(exponents.get(j))
 			exponents.set(j, e)
 			top.take(e)
 		})
@@ -37,28 +42,27 @@ func forwardWide(b *builder) {
 		b.each(p.states, func(j index) {
 			e := exponents.get(j).sub(top.vec)
 			exponents.set(j, e)
-			u := mantissas.get(j).mul(e.power())
+			p.perState("Exponents").set(j, e)
+			mantissa := mantissas.get(j)
+			p.perState("Belief").set(j, mantissa)
+			u := mantissa.mul(e.power())
 			belief.set(j, u)
 			mass.take(u)
 		})
 		mass.store(p.perCell("Mass"))
-		p.eachTarget(func(j index, edges func(func(edge))) {
-			sum, peak, _ := inflow(p, mantissas, exponents, edges)
-			p.perState("Predicted").set(j, sum.mul(sum.rescaler()))
-			p.perState("Exponents").set(j, peak.add(sum.exponent()))
-		})
 	})
 }
 
 func backwardWide(b *builder) {
 	p := newPass(b)
 	p.backwards(func() {
-		mantissas, exponents := p.tile("Density"), p.tile("Lattice")
+		b.each(p.states, func(j index) { p.tile("Posterior").set(j, p.perState("Smoothed").get(j)) })
+		mantissas, exponents := p.tile("Before"), p.tile("BeforeExponents")
 		outflow := func() column { return p.perState("Scratch") }
 		b.each(p.states, func(i index) { outflow().set(i, b.number(0)) })
 		p.eachTarget(func(j index, edges func(func(edge))) {
 			sum, _, term := inflow(p, mantissas, exponents, edges)
-			share := p.perState("Ahead").get(j).div(sum.atLeast(0.5))
+			share := p.perState("Smoothed").get(j).div(sum.atLeast(0.5))
 			edges(func(e edge) {
 				flow, from := term(e).mul(share), e.index("From")
 				outflow().set(from, outflow().get(from).add(flow))
@@ -67,20 +71,15 @@ func backwardWide(b *builder) {
 				})
 			})
 		})
-		last, total, flows := p.marked(), b.fold(opAdd, 0), outflow()
+		first, total, flows := p.marked(), b.fold(opAdd, 0), outflow()
 		b.each(p.states, func(i index) {
-			v := last.choose(mantissas.get(i).mul(exponents.get(i).power()), flows.get(i))
+			v := first.choose(mantissas.get(i).mul(exponents.get(i).power()), flows.get(i))
 			v = v.less(b.number(negligible)).choose(b.number(0), v)
 			flows.set(i, v)
 			total.take(v)
 		})
 		inverse := b.number(1).div(total.vec)
-		ahead := p.perState("Ahead")
-		posterior := p.tile("Posterior")
-		b.each(p.states, func(i index) {
-			v := flows.get(i).mul(inverse)
-			ahead.set(i, v)
-			posterior.set(i, v)
-		})
+		smoothed := p.perState("Smoothed")
+		b.each(p.states, func(i index) { smoothed.set(i, flows.get(i).mul(inverse)) })
 	})
 }

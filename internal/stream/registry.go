@@ -5,18 +5,17 @@ package stream
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/trellis-hmm/trellis/series"
 )
 
-// A Roster numbers sequences by their names, in order of appearance.
-type Roster struct {
+// A Registry numbers sequences by their names, in order of appearance.
+type Registry struct {
 	Names []string
 	Steps []int // of each sequence so far
 	Rows  int   // of all
-	// Past holds, for each sequence, its latest steps as far back as the schema looks, the latest first.
+	// Past holds that of each sequence, as a History lays it out.
 	Past []float64
 
 	ids   map[string]int32
@@ -33,8 +32,8 @@ type Block struct {
 	Row     int     // the rows in earlier blocks
 }
 
-// index is needed once, for a roster that is new or restored.
-func (r *Roster) index() {
+// index is needed once, for a registry that is new or restored.
+func (r *Registry) index() {
 	if r.ids == nil {
 		r.ids, r.saved = make(map[string]int32, len(r.Names)), map[string]int32{}
 		for id, known := range r.Names {
@@ -48,7 +47,7 @@ func (r *Roster) index() {
 }
 
 // resume finds a restored sequence that another program spelt in its own way, and renames it.
-func (r *Roster) resume(name string) (id int32, found bool) {
+func (r *Registry) resume(name string) (id int32, found bool) {
 	spelling, _ := series.Respell(name)
 	id, found = r.saved[spelling]
 	if found {
@@ -60,7 +59,7 @@ func (r *Roster) resume(name string) (id int32, found bool) {
 }
 
 // ID numbers a sequence.
-func (r *Roster) ID(name string) int32 {
+func (r *Registry) ID(name string) int32 {
 	r.index()
 	id, known := r.ids[name]
 	if !known && len(r.saved) > 0 {
@@ -76,17 +75,17 @@ func (r *Roster) ID(name string) int32 {
 }
 
 // Find gives the number of a sequence that has had steps.
-func (r *Roster) Find(name string) (id int, found bool) {
+func (r *Registry) Find(name string) (id int, found bool) {
 	r.index()
 	number, known := r.ids[name]
 	return int(number), known && r.Steps[number] > 0
 }
 
 // Sequences counts those so far.
-func (r *Roster) Sequences() int { return len(r.Names) }
+func (r *Registry) Sequences() int { return len(r.Names) }
 
 // identify gives the sequence and the length of each run of a valid batch.
-func (r *Roster) identify(batch *series.Batch) (ids []int32, lengths []int) {
+func (r *Registry) identify(batch *series.Batch) (ids []int32, lengths []int) {
 	ids = make([]int32, batch.Sequences())
 	for i := range ids {
 		ids[i] = r.ID(batch.Name(i))
@@ -98,7 +97,7 @@ func (r *Roster) identify(batch *series.Batch) (ids []int32, lengths []int) {
 }
 
 // group makes a block of data whose runs belong to these sequences. It counts nothing until commit.
-func (r *Roster) group(data *series.Batch, ids []int32, lengths []int) *Block {
+func (r *Registry) group(data *series.Batch, ids []int32, lengths []int) *Block {
 	r.piece = append(r.piece, make([]int32, len(r.Names)-len(r.piece))...)
 	b := &Block{Data: data.Slice(0, data.Steps()), Row: r.Rows}
 	most, moved := min(len(ids), len(r.Names)), false
@@ -157,43 +156,38 @@ func Scatter[T any](values []T, order []int32) []T {
 }
 
 // arrange puts a block's columns as the schema wants them, with lags that reach into earlier blocks.
-func (r *Roster) arrange(b *Block, schema *series.Schema) error {
+func (r *Registry) arrange(b *Block, schema *series.Schema) error {
 	data, err := schema.Arrange(b.Data)
 	if err != nil {
 		return r.locate(err, b, 0)
 	}
 	b.Data = data
-	lags, d, begin := schema.MaxLag(), len(schema.Numbers), 0
-	for len(r.Past) < len(r.Names)*lags*d {
-		r.Past = append(r.Past, math.NaN())
-	}
-	for piece := 0; lags > 0 && piece < len(b.IDs); piece++ {
-		past := r.Past[int(b.IDs[piece])*lags*d:]
-		for i, f := range schema.Numbers {
-			source := slices.IndexFunc(schema.Numbers, func(g series.Field) bool { return g.Name == f.Name && g.Lag == 0 })
-			for t := range min(f.Lag, data.Lengths[piece]) {
-				data.Numbers.Values[(begin+t)*d+i] = past[(f.Lag-t-1)*d+source]
-			}
-		}
-		begin += data.Lengths[piece]
-	}
+	r.eachPast(b, schema, (*History).continueRows)
 	return nil
 }
 
 // remember keeps the end of each piece of an arranged block, for the lags of the next.
-func (r *Roster) remember(b *Block, schema *series.Schema) {
-	lags, d, end := schema.MaxLag(), len(schema.Numbers), 0
-	for piece := 0; lags > 0 && piece < len(b.IDs); piece++ {
-		past, fresh := r.Past[int(b.IDs[piece])*lags*d:][:lags*d], min(lags, b.Data.Lengths[piece])
-		end += b.Data.Lengths[piece]
-		copy(past[fresh*d:], past)
-		for k := range fresh {
-			copy(past[k*d:][:d], b.Data.Numbers.Values[(end-1-k)*d:])
-		}
+func (r *Registry) remember(b *Block, schema *series.Schema) {
+	r.eachPast(b, schema, (*History).pushRows)
+}
+
+// eachPast visits the numbers of each piece of an arranged block with the past of its sequence, if the schema has lags.
+func (r *Registry) eachPast(b *Block, schema *series.Schema, visit func(h *History, past, rows []float64)) {
+	if schema.MaxLag() == 0 {
+		return
+	}
+	history := NewHistory(schema)
+	size, rest := history.Size(), b.Data.Numbers.Values
+	for len(r.Past) < len(r.Names)*size {
+		r.Past = append(r.Past, math.NaN())
+	}
+	for piece, id := range b.IDs {
+		rows := shift(&rest, b.Data.Lengths[piece]*len(schema.Numbers))
+		visit(history, r.Past[int(id)*size:][:size], rows)
 	}
 }
 
-func (r *Roster) commit(b *Block) {
+func (r *Registry) commit(b *Block) {
 	for piece, id := range b.IDs {
 		r.Steps[id] += b.Data.Lengths[piece]
 	}
@@ -201,7 +195,7 @@ func (r *Roster) commit(b *Block) {
 }
 
 // locate moves an error from its row in part of a block, which begins at row first, to its place in all the data.
-func (r *Roster) locate(err error, b *Block, first int) error {
+func (r *Registry) locate(err error, b *Block, first int) error {
 	if place := series.PlaceOf(err); place != nil {
 		row, piece := first+place.Row, 0
 		step := row
