@@ -8,6 +8,7 @@ import (
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/emission"
+	"github.com/trellis-hmm/trellis/internal/binding"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -29,7 +30,7 @@ func BenchmarkIteration(b *testing.B) {
 			m, w := must(trellis.New(s)), trellis.Workspace{Threads: 1}
 			b.Run(fmt.Sprintf("states=%d/covariates=%d", n, covariates), func(b *testing.B) {
 				for b.Loop() {
-					if _, _, err := w.Reestimate(m, data); err != nil {
+					if _, _, err := binding.Reestimate(&w, m, data); err != nil {
 						b.Fatal(err)
 					}
 				}

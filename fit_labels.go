@@ -2,7 +2,6 @@ package trellis
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/trellis-hmm/trellis/internal/engine"
@@ -85,35 +84,4 @@ func (l labels) states(n int) []string {
 		}
 	}
 	return states
-}
-
-// totalWeight checks the weights of an arranged batch, and adds up its steps'.
-func totalWeight(layout *engine.Layout, data *series.Batch) (sum float64, err error) {
-	column := layout.Schema.Numbers[layout.WeightField].Name
-	for row := range data.Steps() {
-		before := data.Numbers.Values[row*len(data.Numbers.Columns)+layout.WeightBeforeField]
-		now := layout.Weight(data, row)
-		sum += now
-		if before != now && !math.IsNaN(before) {
-			reason := fmt.Sprintf("the weight changes from %v to %v; a sequence has one weight, in all its rows", before, now)
-			return 0, &series.ValueError{Place: data.Locate(row), Column: column, Reason: reason}
-		}
-	}
-	return sum, nil
-}
-
-// meanWeight checks the weights of an arranged source, and gives that of the average step.
-func meanWeight(layout *engine.Layout, source learn.Source) (float64, error) {
-	var sum, steps float64
-	err := source.Each(func(data *series.Batch) error {
-		weight, err := totalWeight(layout, data)
-		sum += weight
-		steps += float64(data.Steps())
-		return err
-	})
-	if err == nil && sum < 1e-6 {
-		column := layout.Schema.Numbers[layout.WeightField].Name
-		err = &series.ColumnError{Column: column, Reason: "gives the data no weight; a weight counts how often its sequence was seen"}
-	}
-	return sum / steps, err
 }

@@ -5,9 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
+	"iter"
 
 	"github.com/trellis-hmm/trellis/internal/engine"
 	"github.com/trellis-hmm/trellis/internal/learn"
@@ -21,8 +19,8 @@ type Remote struct {
 	Sample *series.Batch
 	// Steps and Sequences count those of all the data.
 	Steps, Sequences int
-	// Expect makes one pass over all the data. It returns the sums of [Workspace.Expect] for each
-	// task, end to end.
+	// Expect makes one pass over all the data. For each task it adds up what [RunTask] gives on
+	// every machine, and it returns the tasks' sums end to end.
 	Expect func(ctx context.Context, tasks [][]byte) ([]float64, error)
 }
 
@@ -49,85 +47,59 @@ func FitRemote(ctx context.Context, data Remote, o FitOptions) (*Model, error) {
 	})
 }
 
-// A Task is one E-step of [FitRemote], where the data are.
-type Task struct {
-	file taskFile
-	core *engine.Model
-}
-
-type taskFile struct {
-	Model      json.RawMessage
-	Conditions engine.Conditions
-	learn.Pass
-	// Labels and Weights are columns, and LabelNames the alphabet of the first.
-	Labels, Weights string
-	LabelNames      []string
-}
-
-func (f *fitting) encodeTask(m *engine.Model, pass learn.Pass) ([]byte, *engine.Model, error) {
-	var model bytes.Buffer
-	states := labels{}.states(m.States)
-	if err := (&Model{core: freed(m), states: states}).Save(&model); err != nil {
-		return nil, nil, err
-	}
-	text, err := json.Marshal(taskFile{model.Bytes(), m.Conditions, pass, f.Labels, f.Weights, f.labels.names})
-	if err != nil {
-		return nil, nil, err
-	}
-	t, err := LoadTask(text)
-	if err != nil {
-		return nil, nil, err
-	}
-	return text, t.core, nil
-}
-
-// LoadTask reads one of the tasks that a [Remote] is given.
-func LoadTask(text []byte) (*Task, error) {
-	t := &Task{}
-	if err := json.Unmarshal(text, &t.file); err != nil {
-		return nil, fmt.Errorf("this is not a task of this version of Trellis: %w", err)
-	}
-	m, err := Load(bytes.NewReader(t.file.Model))
+// RunTask runs one of the tasks that a [Remote] is given, on the machine where some of the data are.
+// Each batch holds whole sequences. The sums of different machines merge by addition. Zero threads mean all.
+func RunTask(task []byte, batches iter.Seq2[*series.Batch, error], threads int) (sums []float64, err error) {
+	t, err := loadTask(task)
 	if err != nil {
 		return nil, err
 	}
-	annotations := engine.Annotations{Labels: t.file.Labels, LabelNames: t.file.LabelNames, Weights: t.file.Weights}
-	rules := learn.Rules{Blocks: t.file.Rules, Conditions: t.file.Conditions}
-	t.core, err = rules.Guided(m.core.Annotated(annotations))
-	return t, err
+	runner := &engine.Runner{Threads: threads}
+	sums = make([]float64, t.Size())
+	for batch, err := range batches {
+		if err != nil {
+			return nil, err
+		}
+		if err := t.Add(runner, batch, sums); err != nil {
+			return nil, err
+		}
+	}
+	return sums, nil
 }
 
-// Size is the number of the task's sums.
-func (t *Task) Size() int { return 1 + learn.CensusSize + t.core.StatsSize() }
+// A taskFile is the text of a task.
+type taskFile struct {
+	Model       json.RawMessage
+	Annotations engine.Annotations
+	Conditions  engine.Conditions
+	learn.Pass
+}
 
-// Expect adds a task's results on some whole sequences to sums, which begin as [Task.Size] zeros. The
-// sums of different data merge by addition.
-func (w *Workspace) Expect(t *Task, data *series.Batch, sums []float64) error {
-	if len(sums) != t.Size() {
-		return series.ShapeError(fmt.Sprintf("the task has %d sums, and not %d", t.Size(), len(sums)))
+func (f *fitting) encodeTask(m *engine.Model, pass learn.Pass) (text []byte, decoded *engine.Model, err error) {
+	var file bytes.Buffer
+	plain := &Model{core: freed(m), states: labels{}.states(m.States)}
+	if err := plain.Save(&file); err != nil {
+		return nil, nil, err
 	}
-	data, err := t.core.Schema.Arrange(data)
-	if err == nil && t.file.First {
-		err = t.core.Schema.Check(data)
-	}
-	if err == nil && t.file.First && t.file.Weights != "" {
-		_, err = totalWeight(t.core.Layout, data)
-	}
+	text, err = json.Marshal(taskFile{file.Bytes(), f.annotations(), m.Conditions, pass})
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	weight := 1.0
-	if t.core.Labelled {
-		weight -= t.file.Discount
-	}
-	expected, err := learn.Weigh(data, t.core.Layout, weight).Expect(w.threaded(), t.core, learn.Request{})
+	task, err := loadTask(text)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	var census learn.Census
-	if t.file.First {
-		census.Add(t.core.Layout, data)
+	return text, task.Model, nil
+}
+
+func loadTask(text []byte) (*learn.Task, error) {
+	var file taskFile
+	if err := json.Unmarshal(text, &file); err != nil {
+		return nil, fmt.Errorf("this is not a task of this version of Trellis: %w", err)
 	}
-	floats.Add(sums, slices.Concat([]float64{expected.LogLik}, census.Values(), expected.Stats))
-	return nil
+	m, err := Load(bytes.NewReader(file.Model))
+	if err != nil {
+		return nil, err
+	}
+	return learn.NewTask(m.core.Annotated(file.Annotations), file.Conditions, file.Pass)
 }

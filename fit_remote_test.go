@@ -23,15 +23,18 @@ func (f *far) remote(sampled int) trellis.Remote {
 }
 
 func (f *far) expect(_ context.Context, tasks [][]byte) (all []float64, err error) {
-	var w trellis.Workspace
 	f.passes, f.widest = f.passes+1, max(f.widest, len(tasks))
-	for _, text := range tasks {
-		task := must(trellis.LoadTask(text))
-		sums := make([]float64, task.Size())
+	sequences := func(yield func(*series.Batch, error) bool) {
 		for _, end := range f.data.Ends(nil) {
-			if err := w.Expect(task, f.data.Slice(end-f.data.Lengths[0], end), sums); err != nil {
-				return nil, err
+			if !yield(f.data.Slice(end-f.data.Lengths[0], end), nil) {
+				return
 			}
+		}
+	}
+	for _, task := range tasks {
+		sums, err := trellis.RunTask(task, sequences, 0)
+		if err != nil {
+			return nil, err
 		}
 		all = append(all, sums...)
 	}

@@ -91,7 +91,7 @@ func (f *fitting) stateRange() (least, most int) {
 	return cmp.Or(f.States, len(f.labels.names)), max(f.States, f.MaxStates, len(f.labels.names))
 }
 
-// prepare arranges the source, with the columns of labels and weights after the model's own.
+// prepare arranges the source, with any columns of labels and weights.
 func (f *fitting) prepare(source learn.Source) (err error) {
 	core := f.like.core
 	if f.Labels != "" {
@@ -103,11 +103,8 @@ func (f *fitting) prepare(source learn.Source) (err error) {
 	if err != nil {
 		return err
 	}
-	f.like = &Model{core: core.Annotated(engine.Annotations{Labels: f.Labels, LabelNames: f.labels.names, Weights: f.Weights}), states: f.like.states, sequence: f.like.sequence}
+	f.like = f.like.withCore(core.Annotated(f.annotations()))
 	f.fitter, err = learn.New(source, f.like.core, f.profiles, f.learning())
-	if err == nil && f.Weights != "" {
-		f.fitter.Weight, err = meanWeight(f.like.core.Layout, source)
-	}
 	if err != nil {
 		return err
 	}
@@ -115,6 +112,10 @@ func (f *fitting) prepare(source learn.Source) (err error) {
 		return err
 	}
 	return f.checkStateRange()
+}
+
+func (f *fitting) annotations() engine.Annotations {
+	return engine.Annotations{Labels: f.Labels, LabelNames: f.labels.names, Weights: f.Weights}
 }
 
 func (f *fitting) checkStateRange() error {

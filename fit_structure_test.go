@@ -13,6 +13,7 @@ import (
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/emission"
+	"github.com/trellis-hmm/trellis/internal/binding"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -221,7 +222,7 @@ func TestOneIterationObeysItsStructure(t *testing.T) {
 	// The levels are so far apart that the path is certain: low, low, high, low.
 	m := must(trellis.New(levels([]float64{0.5, 0.5}, [][]float64{{0.5, 0.5}, {0.5, 0.5}}, 0, 100)))
 	structure := trellis.Structure{Hold: []string{"start", "sd"}, Priors: trellis.Priors{Sticky: 2}}
-	next, _, err := new(trellis.Workspace).ReestimateUnder(m, series.OfNumbers("x", 1, 2, 99, 6), structure)
+	next, _, err := binding.ReestimateUnder(new(trellis.Workspace), m, series.OfNumbers("x", 1, 2, 99, 6), structure)
 	s := must(next, err).Spec()
 	near(t, "chain", slices.Concat(s.Start, s.Transition[0], s.Transition[1]), []float64{0.5, 0.5, 0.75, 0.25, 1. / 3, 2. / 3}, 1e-12)
 	near(t, "levels", slices.Concat(meansOf(next), slices.Concat(levelsOf(next).SD...)), []float64{3, 99, 1, 1}, 1e-12)

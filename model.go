@@ -21,6 +21,11 @@ type Model struct {
 	fit      *FitSummary
 }
 
+// withCore is the model with other parameters, and without the summary of a fit.
+func (m *Model) withCore(core *engine.Model) *Model {
+	return &Model{core: core, states: m.states, sequence: m.sequence, timing: m.timing}
+}
+
 // States names the states. Results number them in this order, from 0.
 func (m *Model) States() []string { return slices.Clone(m.states) }
 

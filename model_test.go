@@ -9,6 +9,7 @@ import (
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/emission"
+	"github.com/trellis-hmm/trellis/internal/binding"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -128,7 +129,7 @@ func TestAHundredThousandStates(t *testing.T) {
 	if !slices.Equal(path.States, want) || !slices.Equal(smoothed.Best(), want) {
 		t.Errorf("the paths are %v and %v, want %v", path.States, smoothed.Best(), want)
 	}
-	next, old, err := new(trellis.Workspace).Reestimate(m, data)
+	next, old, err := binding.Reestimate(new(trellis.Workspace), m, data)
 	near(t, "scores", []float64{must(m.Score(data)).Total, path.Total, smoothed.Total, old}, slices.Repeat([]float64{logLik}, 4), 1e-11)
 	learned := must(next, err).Spec().Edges[3*(n-3):]
 	near(t, "learned moves", []float64{learned[0].P, learned[1].P, learned[2].P}, []float64{0.5, 0, 0.5}, 1e-12)

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/trellis-hmm/trellis"
+	"github.com/trellis-hmm/trellis/internal/binding"
 	"github.com/trellis-hmm/trellis/internal/reference"
 )
 
@@ -107,7 +108,7 @@ func (c *scenario) checkCounts(t *testing.T, answers []reference.Answer) {
 			}
 		}
 	}
-	next, before, err := new(trellis.Workspace).Reestimate(c.model, c.data)
+	next, before, err := binding.Reestimate(new(trellis.Workspace), c.model, c.data)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -167,7 +168,7 @@ func TestThreadsChangeNoBit(t *testing.T) {
 		c := shape{states: 5, topology: "dense", families: []string{"diag", "categorical"}, lengths: lengths, missing: 0.1}.scenario(rng)
 		results := func(threads int) []any {
 			fresh := func() *trellis.Workspace { return &trellis.Workspace{Threads: threads} }
-			next, _, err := fresh().Reestimate(c.model, c.data)
+			next, _, err := binding.Reestimate(fresh(), c.model, c.data)
 			return []any{must(fresh().Score(c.model, c.data)), must(fresh().Decode(c.model, c.data)), must(fresh().Smooth(c.model, c.data)), must(next, err).Spec()}
 		}
 		if !reflect.DeepEqual(results(1), results(3)) {

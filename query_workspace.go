@@ -16,12 +16,6 @@ type Workspace struct {
 	query  engine.Query
 }
 
-// Into lends the workspace memory for the paths and probabilities that follow. It writes them there
-// whenever they fit. Nil takes the memory back.
-func (w *Workspace) Into(states []int32, probs []float64) {
-	w.query.Path, w.query.Probs = states, probs
-}
-
 func (w *Workspace) run(task engine.Task, m *Model, data *series.Batch) (Scores, error) {
 	data, err := m.core.Schema.Arrange(data)
 	if err != nil {
@@ -74,40 +68,4 @@ func (w *Workspace) Filter(m *Model, data *series.Batch) (Posteriors, error) {
 // Smooth is [Model.Smooth].
 func (w *Workspace) Smooth(m *Model, data *series.Batch) (Posteriors, error) {
 	return w.posteriors(engine.Smooth, m, data)
-}
-
-// Reestimate runs one plain iteration of Baum-Welch. It returns the new model, and the
-// log-likelihood of the data under the old one. To learn a model, use [Fit].
-func (w *Workspace) Reestimate(m *Model, data *series.Batch) (*Model, float64, error) {
-	scores, err := w.run(engine.Expect, m, data)
-	if err != nil {
-		return nil, 0, err
-	}
-	next, _ := m.core.Update(w.query.Stats, nil)
-	return &Model{core: next, states: m.states, sequence: m.sequence, timing: m.timing}, scores.Total, nil
-}
-
-// ReestimateUnder is [Workspace.Reestimate] with held parameters, ties and priors. It adds no floors,
-// never evens out the start, and does not check that the likelihood rises.
-func (w *Workspace) ReestimateUnder(m *Model, data *series.Batch, s Structure) (*Model, float64, error) {
-	o := FitOptions{Init: m, Structure: s}
-	if err := o.checkStructure(); err != nil {
-		return nil, 0, err
-	} else if s.Priors.Worth > 0 || s.Start == "uniform" {
-		return nil, 0, OptionError("one iteration takes no prior of some worth, and no uniform start; use Fit")
-	}
-	rules, err := o.rules(m.states, m.core, nil)
-	if err != nil {
-		return nil, 0, err
-	}
-	var scores Scores
-	rules.Labelled = m.core.Labelled
-	next, err := rules.Iterate(m.core, func(guided *engine.Model) (_ engine.Stats, err error) {
-		scores, err = w.run(engine.Expect, &Model{core: guided}, data)
-		return w.query.Stats, err
-	})
-	if err != nil {
-		return nil, 0, err
-	}
-	return &Model{core: next, states: m.states, sequence: m.sequence, timing: m.timing}, scores.Total, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/emission"
+	"github.com/trellis-hmm/trellis/internal/binding"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -210,7 +211,7 @@ func TestScores(t *testing.T) {
 	onEveryPath(t, func(t *testing.T) {
 		model := modelOf(emission.Scores{Columns: xy})
 		block := model.Blocks()[0]
-		next, loglik, err := new(trellis.Workspace).Reestimate(model, batchOf(block, table{{-1, -inf}, {nan, -7}, {-inf, 2}}))
+		next, loglik, err := binding.Reestimate(new(trellis.Workspace), model, batchOf(block, table{{-1, -inf}, {nan, -7}, {-inf, 2}}))
 		if err != nil {
 			t.Fatal(err)
 		}

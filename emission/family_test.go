@@ -15,6 +15,7 @@ import (
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/emission"
+	"github.com/trellis-hmm/trellis/internal/binding"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -99,7 +100,7 @@ func TestEMRecoversParameters(t *testing.T) {
 			data, model := batchOf(block, rows), modelOf(startFor(rng, c, block, rows[:1000]).Spec())
 			var w trellis.Workspace
 			for iteration, last := 0, -inf; ; iteration++ {
-				next, loglik, err := w.Reestimate(model, data)
+				next, loglik, err := binding.Reestimate(&w, model, data)
 				if err != nil || !(loglik > last-1e-7) || iteration > 80 {
 					t.Fatalf("iteration %d went from %v to %v: %v", iteration, last, loglik, err)
 				}

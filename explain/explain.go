@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/trellis-hmm/trellis"
+	"github.com/trellis-hmm/trellis/internal/binding"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -101,7 +102,7 @@ func (l *Lesson) solve() (err error) {
 	if err != nil {
 		return err
 	}
-	l.learned, _, err = new(trellis.Workspace).Reestimate(l.model, l.data)
+	l.learned, _, err = binding.Reestimate(new(trellis.Workspace), l.model, l.data)
 	if err != nil {
 		return err
 	}

@@ -21,11 +21,11 @@ type Census struct {
 	Labelled, LabelledWeight float64 // the part of those that has a label
 }
 
-// CensusSize is the length of [Census.Values].
-const CensusSize = 4
+// censusSize is the length of what values gives.
+const censusSize = 4
 
-// Values lists the counts, to be sent with statistics.
-func (c Census) Values() []float64 { return []float64{c.Rows, c.Weight, c.Labelled, c.LabelledWeight} }
+// values lists the counts, to be sent with statistics.
+func (c Census) values() []float64 { return []float64{c.Rows, c.Weight, c.Labelled, c.LabelledWeight} }
 
 // Add counts the rows of arranged data.
 func (c *Census) Add(layout *engine.Layout, data *series.Batch) {

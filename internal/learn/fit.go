@@ -59,6 +59,12 @@ func New(source Source, like *engine.Model, profiles [][]series.Profile, o Optio
 	if err != nil {
 		return nil, err
 	}
+	if like.Weighted {
+		f.Weight, err = meanWeight(source, like.Layout)
+		if err != nil {
+			return nil, err
+		}
+	}
 	f.steps = f.localSteps + source.UnseenSteps()
 	for range min(parallel.Threads(o.Threads), 64) {
 		f.runners = append(f.runners, &engine.Runner{Threads: 1})
@@ -73,6 +79,23 @@ func New(source Source, like *engine.Model, profiles [][]series.Profile, o Optio
 		}
 	}
 	return f, nil
+}
+
+// meanWeight checks the weights of an arranged source, and gives that of the average step.
+func meanWeight(source Source, layout *engine.Layout) (float64, error) {
+	var sum, steps float64
+	err := source.Each(func(data *series.Batch) error {
+		for row := range data.Steps() {
+			sum += layout.Weight(data, row)
+		}
+		steps += float64(data.Steps())
+		return checkWeights(layout, data)
+	})
+	if err == nil && sum < 1e-6 {
+		column := layout.Schema.Numbers[layout.WeightField].Name
+		err = &series.ColumnError{Column: column, Reason: "gives the data no weight; a weight counts how often its sequence was seen"}
+	}
+	return sum / steps, err
 }
 
 // Steps counts the steps of the data.

@@ -67,14 +67,14 @@ func (r *Remote) Expect(_ *engine.Runner, m *engine.Model, request Request) (Exp
 		return Expectation{}, err
 	}
 	task := &pendingTask{text: text, done: make(chan error, 1)}
-	task.sums = make([]float64, 1+CensusSize+decoded.StatsSize())
+	task.sums = make([]float64, 1+censusSize+decoded.StatsSize())
 	if r.queue == nil {
 		r.pass([]*pendingTask{task})
 	} else {
 		r.queue <- task
 	}
 	err = <-task.done
-	return Expectation{Model: decoded, Stats: task.sums[1+CensusSize:], LogLik: task.sums[0]}, err
+	return Expectation{Model: decoded, Stats: task.sums[1+censusSize:], LogLik: task.sums[0]}, err
 }
 
 func (r *Remote) pass(tasks []*pendingTask) {

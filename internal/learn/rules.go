@@ -148,18 +148,10 @@ func (r *Rules) update(m *engine.Model, stats engine.Stats, profiles [][]series.
 	return r.constrained(next, m), floored
 }
 
-// Iterate takes one plain step from m, with the E-step that it is given.
-func (r *Rules) Iterate(m *engine.Model, expect func(*engine.Model) (engine.Stats, error)) (*engine.Model, error) {
-	m, err := r.Guided(m)
-	if err != nil {
-		return nil, err
-	}
-	stats, err := expect(m)
-	if err != nil {
-		return nil, err
-	}
+// Maximise is the M-step for a guided model, with no floors under the spreads. Its result is not guided.
+func (r *Rules) Maximise(m *engine.Model, stats engine.Stats) *engine.Model {
 	next, _ := r.update(m, stats, nil)
-	return unguided(next), nil
+	return unguided(next)
 }
 
 // logPrior is what the prior counts add to the log-likelihood.

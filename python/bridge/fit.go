@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trellis-hmm/trellis"
+	"github.com/trellis-hmm/trellis/internal/binding"
 )
 
 // A job is a fit on a goroutine of its own. Python polls it, and so stays free to notice Ctrl-C.
@@ -105,7 +106,7 @@ func reestimate(m *trellis.Model, c *call) (any, error) {
 	}
 	w := borrow()
 	defer giveBack(w)
-	after, logLik, err := w.ReestimateUnder(m, data, args.Options.Structure)
+	after, logLik, err := binding.ReestimateUnder(w, m, data, args.Options.Structure)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/trellis-hmm/trellis"
+	"github.com/trellis-hmm/trellis/internal/binding"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -15,7 +16,7 @@ var workspaces = sync.Pool{New: func() any { return &trellis.Workspace{} }}
 func borrow() *trellis.Workspace { return workspaces.Get().(*trellis.Workspace) }
 
 func giveBack(w *trellis.Workspace) {
-	w.Into(nil, nil)
+	binding.Into(w, nil, nil)
 	workspaces.Put(w)
 }
 
@@ -37,7 +38,7 @@ func query(ask func(*trellis.Workspace, *trellis.Model, *series.Batch, *call) (t
 
 func posteriors(ask func(*trellis.Workspace, *trellis.Model, *series.Batch) (trellis.Posteriors, error)) func(*trellis.Model, *call) (any, error) {
 	return query(func(w *trellis.Workspace, m *trellis.Model, data *series.Batch, c *call) (trellis.Scores, error) {
-		w.Into(nil, output[float64](c, data.Steps()*len(m.States())))
+		binding.Into(w, nil, output[float64](c, data.Steps()*len(m.States())))
 		p, err := ask(w, m, data)
 		return p.Scores, err
 	})
@@ -52,7 +53,7 @@ var (
 	})
 
 	decode = query(func(w *trellis.Workspace, m *trellis.Model, data *series.Batch, c *call) (trellis.Scores, error) {
-		w.Into(output[int32](c, data.Steps()), nil)
+		binding.Into(w, output[int32](c, data.Steps()), nil)
 		path, err := w.Decode(m, data)
 		return path.Scores, err
 	})

@@ -3,8 +3,12 @@ package main
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/trellis-hmm/trellis"
+	"github.com/trellis-hmm/trellis/internal/binding"
+	"github.com/trellis-hmm/trellis/internal/engine"
+	"github.com/trellis-hmm/trellis/internal/learn"
 )
 
 // fitRemote is fit for data that Python can make passes over. The call's own data are a sample of them.
@@ -46,19 +50,21 @@ func answer(j *job, c *call) (any, error) {
 
 // loadTask replies with a handle, and the number of the task's sums.
 func loadTask(c *call) (any, error) {
-	t, err := trellis.LoadTask(c.arrays[0])
+	t, err := binding.LoadTask(c.arrays[0])
 	if err != nil {
 		return nil, err
 	}
 	return []any{keep(t), t.Size()}, nil
 }
 
-func expect(t *trellis.Task, c *call) (any, error) {
+var runners = sync.Pool{New: func() any { return &engine.Runner{} }}
+
+func expect(t *learn.Task, c *call) (any, error) {
 	data, err := c.batch(nil, &layout{})
 	if err != nil {
 		return nil, err
 	}
-	w := borrow()
-	defer giveBack(w)
-	return nil, w.Expect(t, data, next[float64](c))
+	runner := runners.Get().(*engine.Runner)
+	defer runners.Put(runner)
+	return nil, t.Add(runner, data, next[float64](c))
 }

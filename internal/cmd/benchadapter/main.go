@@ -21,6 +21,7 @@ import (
 	"codeberg.org/sbinet/npyio"
 
 	"github.com/trellis-hmm/trellis"
+	"github.com/trellis-hmm/trellis/internal/binding"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -78,7 +79,7 @@ func operations(model *trellis.Model, data *series.Batch) map[string]func() (flo
 		"score":  func() (float64, error) { r, err := w.Score(model, data); return r.Total, err },
 		"decode": func() (float64, error) { r, err := w.Decode(model, data); return r.Total, err },
 		"smooth": func() (float64, error) { r, err := w.Smooth(model, data); return r.Total, err },
-		"em":     func() (float64, error) { _, logLik, err := w.Reestimate(model, data); return logLik, err },
+		"em":     func() (float64, error) { _, logLik, err := binding.Reestimate(&w, model, data); return logLik, err },
 	}
 }
 
