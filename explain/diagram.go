@@ -25,7 +25,8 @@ const diagramStyle = `text{font:12px sans-serif;text-anchor:middle;fill:#1c2430}
 // them, and the best path in bold.
 func (l *Lesson) WriteSVG(w io.Writer) error {
 	widest := func(texts []string) float64 { return letter * float64(slices.Max(each(texts, columnsOf))) }
-	states, boxWidth, pitch := each(l.spec.States, label), 0.0, 0.0
+	states := each(l.spec.States, label)
+	var boxWidth, pitch float64
 	for row := l.from; row < l.to; row++ {
 		scores, _ := l.tables.Viterbi(row)
 		boxWidth = max(boxWidth, widest(each(scores, l.log))+12)
@@ -44,10 +45,10 @@ func (l *Lesson) WriteSVG(w io.Writer) error {
 	height := y(len(states)) + 8
 	draw(`<svg xmlns="http://www.w3.org/2000/svg" width="%g" height="%d" viewBox="0 0 %[1]g %[2]d">`, max(x(l.to-1)+pitch/2, 470), height)
 	draw(`<style>%s</style><rect width="100%%" height="100%%" style="stroke:none"/>`, diagramStyle)
-	for _, class := range []string{"move", "pointer", "best"} { // the boldest on top
+	for _, class := range []string{"move", "pointer", "best"} { // The boldest is drawn last, so that it lies on top.
 		for row := l.from + 1; row < l.to; row++ {
-			for _, move := range l.moves(row, class) {
-				draw(`<line class="%s" x1="%g" y1="%d" x2="%g" y2="%d"/>`, class, x(row-1)+boxWidth/2, y(move[0]), x(row)-boxWidth/2, y(move[1]))
+			for _, edge := range l.edges(row, class) {
+				draw(`<line class="%s" x1="%g" y1="%d" x2="%g" y2="%d"/>`, class, x(row-1)+boxWidth/2, y(edge[0]), x(row)-boxWidth/2, y(edge[1]))
 			}
 		}
 	}
@@ -72,20 +73,20 @@ func (l *Lesson) WriteSVG(w io.Writer) error {
 	return out.Flush()
 }
 
-// moves lists, as pairs of states, the moves into a step that are of one class.
-func (l *Lesson) moves(row int, class string) (moves [][2]int) {
+// edges lists, as pairs of states, the transitions into a step that are of one class.
+func (l *Lesson) edges(row int, class string) (edges [][2]int) {
 	scores, pointers := l.tables.Viterbi(row)
-	for from, probs := range l.into(row) {
+	for from, probs := range l.transition(row) {
 		for to, p := range probs {
 			switch {
 			case class == "move" && p > 0 && len(probs) <= workedStates,
 				class == "pointer" && from == int(pointers[to]) && !math.IsInf(scores[to], -1),
 				class == "best" && from == int(l.path.States[row-1]) && to == int(l.path.States[row]):
-				moves = append(moves, [2]int{from, to})
+				edges = append(edges, [2]int{from, to})
 			}
 		}
 	}
-	return moves
+	return edges
 }
 
 func label(text string) string {

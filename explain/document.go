@@ -24,7 +24,7 @@ func (l *Lesson) WriteText(w io.Writer) error { return l.write(w, &document{}) }
 func (l *Lesson) WriteMarkdown(w io.Writer) error { return l.write(w, &document{markdown: true}) }
 
 func (l *Lesson) write(w io.Writer, d *document) error {
-	for _, section := range []func(*document){l.introduce, l.forward, l.beliefs, l.backward, l.smoothing, l.viterbi, l.baumWelch} {
+	for _, section := range []func(*document){l.introduce, l.forward, l.filtering, l.backward, l.smoothing, l.viterbi, l.baumWelch} {
 		section(d)
 	}
 	_, err := w.Write(d.Bytes()[1:]) // each part begins with an empty line
@@ -101,7 +101,8 @@ func (d *document) table(rows [][]string) {
 // columnsOf is the room that text takes in a terminal.
 func columnsOf(text string) (columns int) {
 	for _, r := range text {
-		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+		kind := width.LookupRune(r).Kind()
+		if kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
 			columns += 2
 		} else if !unicode.Is(unicode.Mn, r) {
 			columns++

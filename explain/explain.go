@@ -30,23 +30,23 @@ type Options struct {
 
 // A Lesson is the working for one sequence.
 type Lesson struct {
-	model   *trellis.Model
-	spec    trellis.Spec
-	data    *series.Batch // the one sequence
-	of      int           // sequences
-	from    int           // the window, as rows from 0
-	to      int
-	digits  int
-	tables  *trellis.Tables
-	filter  trellis.Posteriors
-	path    trellis.Path
-	learned *trellis.Model // by one iteration
-	gained  float64        // the log-likelihood under that
+	model         *trellis.Model
+	spec          trellis.Spec
+	data          *series.Batch // the one sequence
+	sequences     int           // in all the data
+	from          int           // the window, as rows from 0
+	to            int
+	digits        int
+	tables        *trellis.Tables
+	filter        trellis.Posteriors
+	path          trellis.Path
+	learned       *trellis.Model // by one iteration
+	learnedLogLik float64
 }
 
 // New does the working. A bad option is a [trellis.OptionError].
 func New(m *trellis.Model, data *series.Batch, o Options) (*Lesson, error) {
-	l := &Lesson{model: m, spec: m.Spec(), of: data.Sequences(), digits: cmp.Or(o.Digits, 5)}
+	l := &Lesson{model: m, spec: m.Spec(), sequences: data.Sequences(), digits: cmp.Or(o.Digits, 5)}
 	if n := len(l.spec.States); n > MaxStates {
 		return nil, fmt.Errorf("the model has %d states, and worked tables have room for %d", n, MaxStates)
 	}
@@ -84,7 +84,8 @@ func (l *Lesson) pick(data *series.Batch, name string) (first int, err error) {
 			l.data.Names = []string{data.Name(i)}
 			return first, nil
 		}
-		names, first = append(names, data.Name(i)), end
+		names = append(names, data.Name(i))
+		first = end
 	}
 	return 0, trellis.OptionError(fmt.Sprintf("there is no sequence %s; the data have %s", series.Quote(name), series.List(names)))
 }
@@ -107,14 +108,14 @@ func (l *Lesson) solve() (err error) {
 		return err
 	}
 	scores, err := l.learned.Score(l.data)
-	l.gained = scores.Total
+	l.learnedLogLik = scores.Total
 	return err
 }
 
-// into gives the moves into a step.
-func (l *Lesson) into(row int) [][]float64 {
-	moves, _ := l.model.Transitions(l.data, row) // solve has accepted the row
-	return moves
+// transition gives the matrix that leads into a step.
+func (l *Lesson) transition(row int) [][]float64 {
+	matrix, _ := l.model.Transitions(l.data, row) // This cannot fail, because solve has accepted the row.
+	return matrix
 }
 
 // observed is what was seen at a step. A gap is a question mark.
@@ -128,7 +129,8 @@ func (l *Lesson) observed(row int) (values []string) {
 		}
 	}
 	for i, code := range step.Symbols.Codes {
-		switch alphabet := step.Symbols.Alphabets[i]; {
+		alphabet := step.Symbols.Alphabets[i]
+		switch {
 		case code == series.Missing:
 			values = append(values, "?")
 		case alphabet[code] == " ":

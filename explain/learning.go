@@ -10,17 +10,18 @@ import (
 func (l *Lesson) baumWelch(d *document) {
 	d.heading("Baum-Welch: what would fit better?")
 	if l.data.Steps() > 1 {
-		l.expectedMoves(d)
+		l.expectedTransitions(d)
 	}
 	l.expectedSymbols(d)
 	d.say("The new start is γ at step 1. Each state's distribution is fitted afresh, with each step weighted by its γ. The model is now:")
 	l.parameters(d, l.learned)
 	d.say("That is one iteration. Fitting repeats it until ln L stops rising.")
-	d.sums(fmt.Sprintf("ln L goes from %s to %s", l.log(l.tables.Total), l.log(l.gained)))
+	d.sums(fmt.Sprintf("ln L goes from %s to %s", l.log(l.tables.Total), l.log(l.learnedLogLik)))
 }
 
-func (l *Lesson) expectedMoves(d *document) {
-	states, n, t := l.spec.States, len(l.spec.States), l.tables
+func (l *Lesson) expectedTransitions(d *document) {
+	states, t := l.spec.States, l.tables
+	n := len(states)
 	d.say("ξ(t, i, j) is the probability of state i at step t and j at the next, given all the data.")
 	d.sums("ξ(t, i, j) = α(t, i) × A(i, j) × b(t+1, j) × β(t+1, j) / L")
 	if n <= 3 {
@@ -29,7 +30,7 @@ func (l *Lesson) expectedMoves(d *document) {
 			header = append(header, each(states, func(to string) string { return from + " → " + to })...)
 		}
 		rows := l.steps(header, func(row int) []string { return each(slices.Concat(t.Pairwise(row)...), l.plain) })
-		if l.to == l.data.Steps() { // no move leaves the last step
+		if l.to == l.data.Steps() { // No transition leaves the last step.
 			rows = rows[:len(rows)-1]
 		}
 		d.table(rows)

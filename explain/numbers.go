@@ -47,7 +47,8 @@ func (l *Lesson) exp(log float64) string {
 	power := math.Floor(log / math.Ln10)
 	mantissa := l.plain(math.Exp(log - power*math.Ln10))
 	if mantissa == "10" {
-		mantissa, power = "1", power+1
+		mantissa = "1"
+		power++
 	}
 	return fmt.Sprintf("%se%+.0f", mantissa, power)
 }

@@ -18,7 +18,10 @@ const workedSteps, workedStates = 3, 6
 
 // worked gives a line for each of those steps and each state. A recursion that runs backwards begins at the window's end.
 func (l *Lesson) worked(backwards bool, line func(row, state int) string) (lines []string) {
-	for k := 0; k < min(workedSteps, l.to-l.from) && len(l.spec.States) <= workedStates; k++ {
+	if len(l.spec.States) > workedStates {
+		return nil
+	}
+	for k := range min(workedSteps, l.to-l.from) {
 		row := l.from + k
 		if backwards {
 			row = l.to - 1 - k
@@ -116,8 +119,8 @@ func (l *Lesson) introduce(d *document) {
 		d.say("Here it depends on the covariates of the step that is entered. The table has it at their centres, and each sum uses that step's own.")
 	}
 	l.parameters(d, l.model)
-	if l.of > 1 {
-		d.say("The data have %d sequences. All that follows is about %q alone.", l.of, l.data.Name(0))
+	if l.sequences > 1 {
+		d.say("The data have %d sequences. All that follows is about %q alone.", l.sequences, l.data.Name(0))
 	}
 	if l.to-l.from < l.data.Steps() {
 		d.say("The tables show steps %d to %d of %d. Their numbers are those of the whole sequence.", l.from+1, l.to, l.data.Steps())
@@ -137,7 +140,8 @@ func (l *Lesson) forward(d *document) {
 	d.sums(l.worked(false, func(row, j int) string {
 		before := l.plain(l.spec.Start[j])
 		if row > 0 {
-			before = "(" + l.terms(" + ", func(i int) string { return l.exp(t.Forward(row - 1)[i]) + " × " + l.plain(l.into(row)[i][j]) }) + ")"
+			term := func(i int) string { return l.exp(t.Forward(row - 1)[i]) + " × " + l.plain(l.transition(row)[i][j]) }
+			before = "(" + l.terms(" + ", term) + ")"
 		}
 		return fmt.Sprintf("α(%d, %s) = %s × %s = %s", row+1, l.spec.States[j], before, l.exp(t.Densities(row)[j]), l.exp(t.Forward(row)[j]))
 	})...)
@@ -146,7 +150,7 @@ func (l *Lesson) forward(d *document) {
 	d.sums(fmt.Sprintf("L = %s = %s", strings.Join(each(t.Forward(last), l.exp), " + "), l.exp(t.Total)), "ln L = "+l.log(t.Total))
 }
 
-func (l *Lesson) beliefs(d *document) {
+func (l *Lesson) filtering(d *document) {
 	d.heading("Filtering: what is the state now?")
 	d.say("Predict: carry the last belief through A, or at step 1 take the start. Weigh: multiply by b. Normalise: divide by the sum.")
 	rows := [][]string{slices.Concat([]string{"t", "seen", ""}, l.spec.States, []string{"sum"})}
@@ -156,11 +160,11 @@ func (l *Lesson) beliefs(d *document) {
 		belief := l.filter.At(row)
 		for j, p := range predicted {
 			weighed[j] += prob.Log(p)
-			if p < 1e-300 && row > 0 { // too small to hold, and yet it may matter
+			if p < 1e-300 && row > 0 { // The prediction has underflowed, yet a large density can make it matter.
 				weighed[j] = l.tables.Forward(row)[j] - prob.LogSum(l.tables.Forward(row-1))
 			}
 		}
-		if row == l.data.Steps()-1 { // a filter does not know of end states
+		if row == l.data.Steps()-1 { // The filter ignores end states, so the smoother gives the last step.
 			belief = l.tables.At(row)
 		}
 		rows = append(rows,
@@ -180,7 +184,7 @@ func (l *Lesson) backward(d *document) {
 		sum := ""
 		if row < last {
 			sum = l.terms(" + ", func(j int) string {
-				return fmt.Sprintf("%s × %s × %s", l.plain(l.into(row + 1)[i][j]), l.exp(t.Densities(row + 1)[j]), l.exp(t.Backward(row + 1)[j]))
+				return fmt.Sprintf("%s × %s × %s", l.plain(l.transition(row + 1)[i][j]), l.exp(t.Densities(row + 1)[j]), l.exp(t.Backward(row + 1)[j]))
 			}) + " = "
 		}
 		return fmt.Sprintf("β(%d, %s) = %s%s", row+1, l.spec.States[i], sum, l.exp(t.Backward(row)[i]))
@@ -209,7 +213,8 @@ func (l *Lesson) viterbi(d *document) {
 		before := l.log(prob.Log(l.spec.Start[j]))
 		if row > 0 {
 			earlier, _ := t.Viterbi(row - 1)
-			before = "max(" + l.terms(", ", func(i int) string { return l.log(earlier[i]) + plusLog(prob.Log(l.into(row)[i][j])) }) + ")"
+			term := func(i int) string { return l.log(earlier[i]) + plusLog(prob.Log(l.transition(row)[i][j])) }
+			before = "max(" + l.terms(", ", term) + ")"
 		}
 		scores, _ := t.Viterbi(row)
 		return fmt.Sprintf("δ(%d, %s) = %s%s = %s", row+1, states[j], before, plusLog(t.Densities(row)[j]), l.log(scores[j]))

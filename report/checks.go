@@ -46,22 +46,25 @@ func (a *analysis) surprises(columns []column) (table, error) {
 		surprise float64
 	}
 	var top []surprising
-	stream, bar := a.model.NewStream(a.Threads), math.Inf(-1)
+	stream := a.model.NewStream(a.Threads)
+	threshold := math.Inf(-1)
 	err := a.inParts(0, len(a.path), func(first int, batch *series.Batch) error {
 		_, surprises, err := stream.Monitor(batch)
 		for i, surprise := range surprises {
 			// A row that is all gaps has a surprise of 0, which a sharp density can be below.
-			if surprise > bar && slices.ContainsFunc(columns, func(c column) bool { return c.text(first+i) != "" }) {
+			if surprise > threshold && slices.ContainsFunc(columns, func(c column) bool { return c.text(first+i) != "" }) {
 				top = append(top, surprising{first + i, surprise})
 				slices.SortStableFunc(top, func(x, y surprising) int { return cmp.Compare(y.surprise, x.surprise) })
 				if len(top) >= most {
-					top, bar = top[:most], top[most-1].surprise
+					top = top[:most]
+					threshold = top[most-1].surprise
 				}
 			}
 		}
 		return err
 	})
-	t, states := table{Rows: make([][]string, len(top))}, a.model.States()
+	t := table{Rows: make([][]string, len(top))}
+	states := a.model.States()
 	add := func(name string, cell func(surprising) string) {
 		t.Header = append(t.Header, name)
 		for i, s := range top {
@@ -69,9 +72,15 @@ func (a *analysis) surprises(columns []column) (table, error) {
 		}
 	}
 	if len(a.ends) > 1 {
-		add("sequence", func(s surprising) string { sequence, _ := a.place(s.row); return clip(a.data.Name(sequence)) })
+		add("sequence", func(s surprising) string {
+			sequence, _ := a.place(s.row)
+			return clip(a.data.Name(sequence))
+		})
 	}
-	add("at step", func(s surprising) string { _, step := a.place(s.row); return grouped(step) })
+	add("at step", func(s surprising) string {
+		_, step := a.place(s.row)
+		return grouped(step)
+	})
 	if a.Label != nil {
 		add(clip(a.Axis), func(s surprising) string { return clip(a.Label(s.row)) })
 	}
@@ -105,16 +114,22 @@ func (a *analysis) residuals() (checks []residualCheck, err error) {
 	}
 	var all []float64
 	var rows []int
-	stream, steps := a.model.NewStream(a.Threads), len(a.path)
+	stream := a.model.NewStream(a.Threads)
+	steps := len(a.path)
 	for k := range stretches {
-		from, next := k*steps/stretches, (k+1)*steps/stretches
+		from := k * steps / stretches
+		next := (k + 1) * steps / stretches
 		to := min(from+stretchRows, next)
 		err := a.inParts(from, to, func(_ int, batch *series.Batch) error {
 			residuals, err := stream.Residuals(batch)
 			all = append(all, residuals...)
 			return err
 		})
-		if err := cmp.Or(err, a.inParts(to, next, func(_ int, batch *series.Batch) error { return stream.Score(batch) })); err != nil {
+		if err != nil {
+			return nil, err
+		}
+		err = a.inParts(to, next, func(_ int, batch *series.Batch) error { return stream.Score(batch) })
+		if err != nil {
 			return nil, err
 		}
 		for row := from; row < to; row++ {
@@ -126,7 +141,8 @@ func (a *analysis) residuals() (checks []residualCheck, err error) {
 		var at []int
 		for k, row := range rows {
 			if v := all[k*len(names)+i]; !math.IsNaN(v) {
-				z, at = append(z, v), append(at, row)
+				z = append(z, v)
+				at = append(at, row)
 			}
 		}
 		if len(z) > 2 {
@@ -141,7 +157,8 @@ func (a *analysis) residuals() (checks []residualCheck, err error) {
 func quantilePairs(z []float64) (pairs [][2]float64) {
 	last := math.Inf(-1)
 	for rank, v := range slices.Sorted(slices.Values(z)) {
-		if normal := mathext.NormalQuantile((float64(rank) + 0.5) / float64(len(z))); normal-last > 0.02 {
+		normal := mathext.NormalQuantile((float64(rank) + 0.5) / float64(len(z)))
+		if normal-last > 0.02 {
 			pairs = append(pairs, [2]float64{rounded(normal, 3), rounded(v, 3)})
 			last = normal
 		}
@@ -155,9 +172,13 @@ func (a *analysis) autocorrelations(z []float64, rows []int, mean, sd float64) [
 	sums := make([][2]float64, lags)
 	for k, row := range rows {
 		_, step := a.place(row)
-		for before := k - 1; before >= 0 && row-rows[before] <= min(lags, step-1); before-- {
-			sum := &sums[row-rows[before]-1]
-			sum[0], sum[1] = sum[0]+(z[k]-mean)*(z[before]-mean), sum[1]+1
+		for before, earlier := range slices.Backward(rows[:k]) {
+			lag := row - earlier
+			if lag > min(lags, step-1) {
+				break
+			}
+			sums[lag-1][0] += (z[k] - mean) * (z[before] - mean)
+			sums[lag-1][1]++
 		}
 	}
 	for lag, sum := range sums {

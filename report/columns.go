@@ -14,13 +14,13 @@ type column interface {
 	text(row int) string
 	// add takes the posteriors of the rows from first on.
 	add(first int, weights []float64)
-	// finish gives the panels, once all rows are added, and adds to each lane's traits.
+	// finish gives the panels, once all rows are added, and adds to each group's traits.
 	finish() fit
 	// track sums up the rows between each edge and the next.
 	track(edges []int) track
 }
 
-// A fit is each lane's distribution of one column, beside its data.
+// A fit is each group's distribution of one column, beside its data.
 type fit struct {
 	Name       string      `json:"name"`
 	Histograms []histogram `json:"histograms,omitempty"`

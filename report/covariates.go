@@ -19,21 +19,25 @@ func (a *analysis) covariates() (columns []column) {
 	return columns
 }
 
-// An effect is how the moves change along one covariate, with any others at their centres.
+// An effect is how the transitions change along one covariate, with any others at their centres.
 type effect struct {
-	Name    string        `json:"name"`
-	Values  []float64     `json:"values,omitempty"`
-	Symbols []string      `json:"symbols,omitempty"`
-	Moves   [][][]float64 `json:"moves"` // for each of those
+	Name        string        `json:"name"`
+	Values      []float64     `json:"values,omitempty"`
+	Symbols     []string      `json:"symbols,omitempty"`
+	Transitions [][][]float64 `json:"transitions"` // a matrix for each of those
 }
 
 func (a *analysis) effects() (effects []effect, err error) {
 	const mostStates, mostSymbols, points = 8, 12, 40
+	if len(a.groupOf) > mostStates {
+		return nil, nil
+	}
 	covariates := a.model.Spec().Covariates
-	for i := 0; i < min(len(covariates), mostCovariates) && len(a.laneOf) <= mostStates; i++ {
-		c, row := covariates[i], a.centredRow(covariates)
-		e, count := effect{Name: clip(c.Column)}, points+1
+	for _, c := range covariates[:min(len(covariates), mostCovariates)] {
+		e := effect{Name: clip(c.Column)}
+		row := a.centredRow(covariates)
 		at, _ := row.Find(c.Column, c.Symbols != nil)
+		count := points + 1
 		var least, most float64
 		if c.Symbols != nil {
 			count = min(len(c.Symbols), mostSymbols)
@@ -48,16 +52,16 @@ func (a *analysis) effects() (effects []effect, err error) {
 				row.Numbers.Values[at] = least + (most-least)*float64(k)/points
 				e.Values = append(e.Values, row.Numbers.Values[at])
 			}
-			moves, err := a.model.Transitions(row, 0)
+			matrix, err := a.model.Transitions(row, 0)
 			if err != nil {
 				return nil, err
 			}
-			for _, probs := range moves {
+			for _, probs := range matrix {
 				for j, p := range probs {
 					probs[j] = rounded(p, 4)
 				}
 			}
-			e.Moves = append(e.Moves, moves)
+			e.Transitions = append(e.Transitions, matrix)
 		}
 		effects = append(effects, e)
 	}
@@ -69,7 +73,8 @@ func (a *analysis) centredRow(covariates []series.Covariate) *series.Batch {
 	row := a.model.Schema().Empty()
 	row.Append(a.data.Slice(0, 1))
 	for _, c := range covariates {
-		if at, _ := row.Find(c.Column, c.Symbols != nil); c.Symbols != nil {
+		at, _ := row.Find(c.Column, c.Symbols != nil)
+		if c.Symbols != nil {
 			row.Symbols.Codes[at] = int32(slices.Index(row.Symbols.Alphabets[at], c.Symbols[0]))
 		} else {
 			row.Numbers.Values[at] = c.Centre
@@ -81,12 +86,13 @@ func (a *analysis) centredRow(covariates []series.Covariate) *series.Batch {
 func extent(numbers *series.Numbers, column int) (least, most float64) {
 	least, most = numbers.Values[column], numbers.Values[column]
 	for at := column; at < len(numbers.Values); at += len(numbers.Columns) {
-		least, most = min(least, numbers.Values[at]), max(most, numbers.Values[at])
+		least = min(least, numbers.Values[at])
+		most = max(most, numbers.Values[at])
 	}
 	return least, most
 }
 
-// conditions says where the moves that the page shows hold, and where a sequence must end.
+// conditions says at which covariates the transitions on the page apply, and where a sequence must end.
 func (a *analysis) conditions() (sentences []string) {
 	spec := a.model.Spec()
 	var centres []string

@@ -30,22 +30,26 @@ func newHistogram(from, to float64, bars int) histogram {
 
 // histogramOver covers sorted values, but for the outermost half percent at each end.
 func histogramOver(sorted []float64, domain *series.Domain) histogram {
-	bars, least, most := barsFor(len(sorted)), 0.0, 1.0
-	if tail := len(sorted) / 200; len(sorted) > 0 {
+	least, most := 0.0, 1.0
+	if len(sorted) > 0 {
+		tail := len(sorted) / 200
 		least, most = sorted[tail], sorted[len(sorted)-1-tail]
 	}
 	margin := max((most-least)/10, math.Abs(most)*1e-12)
 	if most-least < 1e-290 {
 		margin = max(margin, 0.5)
 	}
-	least, most = least-margin, most+margin
+	least -= margin
+	most += margin
 	if domain != nil {
-		least, most = max(least, domain.Min), min(most, domain.Max)
+		least = max(least, domain.Min)
+		most = min(most, domain.Max)
 	}
 	if domain == nil || !domain.Whole {
-		return newHistogram(least, most, bars)
+		return newHistogram(least, most, barsFor(len(sorted)))
 	}
-	least, most = math.Floor(least), math.Ceil(most)
+	least = math.Floor(least)
+	most = math.Ceil(most)
 	width := math.Ceil((most - least + 1) / 40)
 	return histogram{From: least - 0.5, Width: width, Whole: true, Observed: make([]float64, int((most-least)/width)+1)}
 }
@@ -53,13 +57,14 @@ func histogramOver(sorted []float64, domain *series.Domain) histogram {
 func (h *histogram) span() float64 { return h.Width * float64(len(h.Observed)) }
 
 func (h *histogram) add(x, weight float64) {
-	if at := (x - h.From) / h.Width; at >= 0 && at <= float64(len(h.Observed)) {
+	at := (x - h.From) / h.Width
+	if at >= 0 && at <= float64(len(h.Observed)) {
 		h.Observed[min(int(at), len(h.Observed)-1)] += weight
 	}
 }
 
 // expect adds a distribution to the fitted curve.
-func (h *histogram) expect(law emission.Marginal, domain *series.Domain, weight float64) {
+func (h *histogram) expect(distribution emission.Marginal, domain *series.Domain, weight float64) {
 	fine := 3
 	if h.Whole {
 		fine = 1
@@ -67,12 +72,12 @@ func (h *histogram) expect(law emission.Marginal, domain *series.Domain, weight 
 	if h.Fitted == nil {
 		h.Fitted = make([]float64, fine*len(h.Observed))
 	}
-	below := law.CDF(h.From)
-	if domain != nil && h.From == domain.Min { // any mass at the very end is in the first bar
+	below := distribution.CDF(h.From)
+	if domain != nil && h.From == domain.Min { // Any mass at the domain's lower end belongs in the first bar.
 		below = 0
 	}
 	for i := range h.Fitted {
-		upTo := law.CDF(h.From + h.Width*float64(i+1)/float64(fine))
+		upTo := distribution.CDF(h.From + h.Width*float64(i+1)/float64(fine))
 		h.Fitted[i] += weight * float64(fine) * (upTo - below)
 		below = upTo
 	}

@@ -24,12 +24,12 @@ type numbers struct {
 type moments struct{ weight, x, y float64 }
 
 func newNumbers(s source) *numbers {
-	c := &numbers{source: s, moments: make([]moments, len(s.lanes))}
+	c := &numbers{source: s, moments: make([]moments, len(s.groups))}
 	switch b := s.block.(type) {
 	case emission.Conditionals:
 		var schema series.Schema
 		schema.Add(s.block.Fields()...)
-		c.rows, _ = schema.Arrange(s.data) // decoding has done the same
+		c.rows, _ = schema.Arrange(s.data) // This cannot fail, because decoding has done the same.
 	case emission.Marginals:
 		if angle, ok := b.Marginal(0, s.inBlock).(emission.Direction); ok {
 			c.turn = emission.Turn(angle)
@@ -37,10 +37,13 @@ func newNumbers(s source) *numbers {
 	}
 	const sampled = 20_000
 	var all []float64
-	own := make([][]float64, len(s.lanes))
-	for row := range spread(len(s.path), sampled) {
-		if x, j := c.value(row), s.laneOf[s.path[row]]; !math.IsNaN(x) {
-			all, own[j] = append(all, x), append(own[j], x)
+	own := make([][]float64, len(s.groups))
+	for row := range sampleRows(len(s.path), sampled) {
+		x := c.value(row)
+		if !math.IsNaN(x) {
+			j := s.groupOf[s.path[row]]
+			all = append(all, x)
+			own[j] = append(own[j], x)
 		}
 	}
 	c.common = c.covering(all)
@@ -83,7 +86,9 @@ func (c *numbers) shortened(x, places float64) float64 {
 	if d := c.field.Domain; x == math.Floor(x) && d != nil && d.Whole {
 		return x
 	}
-	return rounded(x, int(math.Ceil(math.Log10(places*min(max(math.Abs(x)/c.common.span(), 1), 1e15)))))
+	spans := min(max(math.Abs(x)/c.common.span(), 1), 1e15)
+	digits := math.Ceil(math.Log10(places * spans))
+	return rounded(x, int(digits))
 }
 
 func (c *numbers) covering(values []float64) histogram {
@@ -95,7 +100,7 @@ func (c *numbers) covering(values []float64) histogram {
 }
 
 func (c *numbers) add(first int, weights []float64) {
-	n := len(c.lanes)
+	n := len(c.groups)
 	for row := first; row < first+len(weights)/n; row++ {
 		x := c.value(row)
 		if math.IsNaN(x) {
@@ -107,7 +112,9 @@ func (c *numbers) add(first int, weights []float64) {
 		}
 		for j, w := range weights[(row-first)*n:][:n] {
 			m := &c.moments[j]
-			m.weight, m.x, m.y = m.weight+w, m.x+w*east, m.y+w*north
+			m.weight += w
+			m.x += w * east
+			m.y += w * north
 			c.histograms[j].add(x, w)
 		}
 	}
@@ -119,24 +126,29 @@ func (c *numbers) add(first int, weights []float64) {
 // addConditionals averages the fitted distribution over some hundred rows, since each has its own.
 func (c *numbers) addConditionals(first int, weights []float64) {
 	const sampled = 500
-	n, block := len(c.lanes), c.block.(emission.Conditionals)
-	for i := range spread(len(weights)/n, sampled*len(weights)/n/len(c.path)+1) {
+	block := c.block.(emission.Conditionals)
+	n := len(c.groups)
+	rows := len(weights) / n
+	for i := range sampleRows(rows, sampled*rows/len(c.path)+1) {
 		step := c.rows.Slice(first+i, first+i+1)
-		for j, l := range c.lanes {
-			if w := weights[i*n+j]; w > 1e-3 && l.state != others {
-				if law := block.Conditional(l.state, c.inBlock, step.Numbers.Values, step.Symbols.Codes); law != nil {
-					c.histograms[j].expect(law, c.field.Domain, w)
-				}
+		for j, l := range c.groups {
+			w := weights[i*n+j]
+			if w <= 1e-3 || l.state == others {
+				continue
+			}
+			distribution := block.Conditional(l.state, c.inBlock, step.Numbers.Values, step.Symbols.Codes)
+			if distribution != nil {
+				c.histograms[j].expect(distribution, c.field.Domain, w)
 			}
 		}
 	}
 }
 
 func (c *numbers) finish() fit {
-	means := make([]float64, len(c.lanes))
+	means := make([]float64, len(c.groups))
 	for j, m := range c.moments {
-		if block, ok := c.block.(emission.Marginals); ok && c.rows == nil && c.lanes[j].state != others {
-			c.histograms[j].expect(block.Marginal(c.lanes[j].state, c.inBlock), c.field.Domain, 1)
+		if block, ok := c.block.(emission.Marginals); ok && c.rows == nil && c.groups[j].state != others {
+			c.histograms[j].expect(block.Marginal(c.groups[j].state, c.inBlock), c.field.Domain, 1)
 		}
 		c.histograms[j].normalise(m.weight)
 		means[j] = math.NaN()
@@ -147,7 +159,7 @@ func (c *numbers) finish() fit {
 	known := slices.DeleteFunc(slices.Clone(means), math.IsNaN)
 	for j, m := range c.moments {
 		if !math.IsNaN(means[j]) {
-			c.lanes[j].Traits = append(c.lanes[j].Traits, c.trait(m, means[j], known))
+			c.groups[j].Traits = append(c.groups[j].Traits, c.trait(m, means[j], known))
 		}
 	}
 	return fit{Name: c.name(), Histograms: c.histograms}
@@ -162,7 +174,8 @@ func (c *numbers) trait(m moments, mean float64, means []float64) string {
 	case c.turn > 0:
 		return fmt.Sprintf("%s around %v radians", c.name(), math.Round(10*math.Atan2(m.y, m.x))/10)
 	}
-	level, least, most := "", slices.Min(means), slices.Max(means)
+	level := ""
+	least, most := slices.Min(means), slices.Max(means)
 	switch {
 	case most-least < c.common.span()/20:
 	case mean-least < (most-least)/3:
@@ -173,7 +186,7 @@ func (c *numbers) trait(m moments, mean float64, means []float64) string {
 		level = "medium "
 	}
 	if math.Abs(mean) < c.common.span()/1e4 && c.field.Domain == nil {
-		mean = 0 // its digits are noise
+		mean = 0 // Its digits would only be noise.
 	}
 	return fmt.Sprintf("%s%s (%s on average)", level, c.name(), decimal(c.shortened(mean, 1e3)))
 }
@@ -181,7 +194,8 @@ func (c *numbers) trait(m moments, mean float64, means []float64) string {
 func (c *numbers) track(edges []int) track {
 	t := track{Name: c.name(), Angle: c.turn > 0}
 	for i, from := range edges[:len(edges)-1] {
-		least, most, low, high := math.Inf(1), math.Inf(-1), 0, 0
+		least, most := math.Inf(1), math.Inf(-1)
+		var low, high int // the rows that hold them
 		for row := from; row < edges[i+1]; row++ {
 			x := c.value(row)
 			if x < least {
@@ -198,7 +212,7 @@ func (c *numbers) track(edges []int) track {
 			t.Numbers = append(t.Numbers, []float64{c.shortened(least, 1e6)})
 		default:
 			t.Numbers = append(t.Numbers, []float64{
-				c.shortened(least, 1e4), c.shortened(most, 1e4), float64(c.laneOf[c.path[low]]), float64(c.laneOf[c.path[high]]),
+				c.shortened(least, 1e4), c.shortened(most, 1e4), float64(c.groupOf[c.path[low]]), float64(c.groupOf[c.path[high]]),
 			})
 		}
 	}

@@ -21,12 +21,12 @@ type page struct {
 	Fit                          *trellis.FitSummary
 	Blocks, Surprises, Intervals table
 	Charts                       struct {
-		Lanes     []lane          `json:"lanes"`
-		Timeline  json.RawMessage `json:"timeline"`
-		Moves     [][]float64     `json:"moves"`
-		Effects   []effect        `json:"effects"`
-		Fits      []fit           `json:"fits"`
-		Residuals []residualCheck `json:"residuals"`
+		Groups     []group         `json:"groups"`
+		Timeline   json.RawMessage `json:"timeline"`
+		Transition [][]float64     `json:"transition"`
+		Effects    []effect        `json:"effects"`
+		Fits       []fit           `json:"fits"`
+		Residuals  []residualCheck `json:"residuals"`
 	}
 }
 

@@ -51,9 +51,9 @@ type analysis struct {
 	given *series.Batch // as they came
 	ends  []int
 	path  []int32
-	// A page has a lane for each state, or with very many, for the busiest and one for all the others.
-	lanes  []lane
-	laneOf []int
+	// Each state is a group of its own. With very many, only the busiest are, and the others share one.
+	groups  []group
+	groupOf []int
 }
 
 func newAnalysis(ctx context.Context, m *trellis.Model, given *series.Batch, o Options) (*analysis, error) {
@@ -66,12 +66,13 @@ func newAnalysis(ctx context.Context, m *trellis.Model, given *series.Batch, o O
 		return nil, err
 	}
 	a := &analysis{Options: o, ctx: ctx, model: m, data: data, given: given, ends: data.Ends(nil), path: path.States}
-	a.chooseLanes()
+	a.chooseGroups()
 	return a, nil
 }
 
 func (a *analysis) page() (*page, error) {
-	columns, line := a.columns(), a.newTimeline()
+	columns := a.columns()
+	line := a.newTimeline()
 	logLik, err := a.smooth(func(first int, weights []float64) {
 		line.add(first, weights)
 		for _, c := range columns {
@@ -83,7 +84,7 @@ func (a *analysis) page() (*page, error) {
 	}
 	p := &page{Title: cmp.Or(a.Title, "Hidden Markov model"), Fit: a.model.Summary()}
 	for j, weight := range line.totals() {
-		a.lanes[j].Share = weight / float64(len(a.path))
+		a.groups[j].Share = weight / float64(len(a.path))
 	}
 	a.countStays()
 	for _, c := range columns {
@@ -105,20 +106,26 @@ func (a *analysis) page() (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Conditions, p.Intervals = a.conditions(), a.intervals()
-	p.Charts.Lanes, p.Charts.Moves = a.lanes, a.moves()
-	p.Opening, p.Notes, p.Blocks = a.opening(), a.notes(logLik), a.parameters()
+	p.Charts.Groups = a.groups
+	p.Charts.Transition = a.transition()
+	p.Conditions = a.conditions()
+	p.Intervals = a.intervals()
+	p.Opening = a.opening()
+	p.Notes = a.notes(logLik)
+	p.Blocks = a.parameters()
 	return p, nil
 }
 
 // part gives some rows as a batch for a stream. Its sequences go by number, since names may repeat.
 func (a *analysis) part(from, to int) *series.Batch {
 	b := a.data.Slice(from, to)
-	for sequence, _ := a.place(from); from < to; sequence++ {
+	sequence, _ := a.place(from)
+	for from < to {
 		end := min(to, a.ends[sequence])
 		b.Names = append(b.Names, strconv.Itoa(sequence))
 		b.Lengths = append(b.Lengths, end-from)
 		from = end
+		sequence++
 	}
 	return b
 }
@@ -134,15 +141,20 @@ func (a *analysis) place(row int) (sequence, step int) {
 
 // inParts goes through some rows in batches whose state probabilities stay in cache.
 func (a *analysis) inParts(from, to int, take func(first int, batch *series.Batch) error) error {
-	for rows := max(1<<18/len(a.laneOf), 16); from < to; from += rows {
-		if err := cmp.Or(a.ctx.Err(), take(from, a.part(from, min(from+rows, to)))); err != nil {
+	rows := max(1<<18/len(a.groupOf), 16)
+	for first := from; first < to; first += rows {
+		if err := a.ctx.Err(); err != nil {
+			return err
+		}
+		part := a.part(first, min(first+rows, to))
+		if err := take(first, part); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// smooth calls each with the posteriors of the rows from first on, as rows × lanes.
+// smooth calls each with the posteriors of the rows from first on, as rows × groups.
 func (a *analysis) smooth(each func(first int, weights []float64)) (logLik float64, err error) {
 	archive := a.model.NewArchive(a.Threads)
 	defer func() { err = errors.Join(err, archive.Close()) }()
@@ -152,7 +164,7 @@ func (a *analysis) smooth(each func(first int, weights []float64)) (logLik float
 	first := 0
 	_, scores, err := archive.Smooth(func(probs []float64) error {
 		each(first, a.pooled(probs))
-		first += len(probs) / len(a.laneOf)
+		first += len(probs) / len(a.groupOf)
 		return a.ctx.Err()
 	})
 	return scores.Total, err

@@ -66,8 +66,8 @@ func TestTheOpeningAndTheStays(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", p.Opening, want)
 	}
 	// Of three stays that reach 2 steps, one is cut off and so says nothing more. One ends there, and one at 3.
-	if got := p.Charts.Lanes[0].Lasting; !slices.Equal(got, [][2]float64{{0, 1}, {2, 0.5}, {3, 0}}) {
-		t.Errorf("lasting %v", got)
+	if got := p.Charts.Groups[0].Survival; !slices.Equal(got, [][2]float64{{0, 1}, {2, 0.5}, {3, 0}}) {
+		t.Errorf("survival %v", got)
 	}
 }
 
@@ -84,9 +84,9 @@ func TestShortSequencesShowTheirTrueStays(t *testing.T) {
 	data := series.OfNumbers("x", x...)
 	data.Lengths = slices.Repeat([]int{2}, 100)
 	p, _ := analysed(t, regimes("calm", "wild", "x"), data, Options{})
-	for _, l := range p.Charts.Lanes {
-		if !slices.Equal(l.Lasting, [][2]float64{{0, 1}, {1, 0.2}}) || l.MeanStay() != duration(1/0.8) {
-			t.Errorf("lasting %v, and %s on average", l.Lasting, l.MeanStay())
+	for _, l := range p.Charts.Groups {
+		if !slices.Equal(l.Survival, [][2]float64{{0, 1}, {1, 0.2}}) || l.MeanStay() != duration(1/0.8) {
+			t.Errorf("survival %v, and %s on average", l.Survival, l.MeanStay())
 		}
 	}
 }
@@ -124,9 +124,9 @@ func TestChecksOfATrueModel(t *testing.T) {
 			t.Errorf("quantiles %v", pair)
 		}
 	}
-	for _, point := range p.Charts.Lanes[1].Lasting {
+	for _, point := range p.Charts.Groups[1].Survival {
 		if math.Abs(point[1]-math.Pow(0.75, point[0])) > 0.04 {
-			t.Errorf("lasting %v", point)
+			t.Errorf("survival %v", point)
 		}
 	}
 	for j, h := range p.Charts.Fits[0].Histograms {
@@ -199,7 +199,7 @@ func TestCovariatesEndStatesAndIntervals(t *testing.T) {
 	}
 	leaving := func(logOdds float64) float64 { return 1 / (1 + 49*math.Exp(-logOdds)) }
 	wind, place := p.Charts.Effects[0], p.Charts.Effects[1]
-	got := []float64{wind.Moves[0][0][1], wind.Moves[len(wind.Moves)-1][0][1], place.Moves[0][0][1], place.Moves[1][0][1]}
+	got := []float64{wind.Transitions[0][0][1], wind.Transitions[len(wind.Transitions)-1][0][1], place.Transitions[0][0][1], place.Transitions[1][0][1]}
 	if want := []float64{leaving(-1), leaving(2), leaving(0), leaving(1)}; !floats.EqualApprox(got, want, 1e-4) {
 		t.Errorf("moves %v, want %v", got, want)
 	}
@@ -236,11 +236,11 @@ func TestAPageOfTooMuchOfEverythingStaysSmall(t *testing.T) {
 	data.Lengths, data.Names = slices.Repeat([]int{2}, sequences), slices.Repeat([]string{strings.Repeat(">", 99)}, sequences)
 	p, _ := analysed(t, m, data, Options{Axis: "when", Label: func(int) string { return strings.Repeat("<", 99) }})
 	share := 0.0
-	for _, l := range p.Charts.Lanes {
+	for _, l := range p.Charts.Groups {
 		share += l.Share
 	}
-	if last := p.Charts.Lanes[mostLanes-1]; last.Name != "61 others" || math.Abs(share-1) > 1e-9 {
-		t.Errorf("the last lane is %q, and the shares come to %v", last.Name, share)
+	if last := p.Charts.Groups[mostGroups-1]; last.Name != "61 others" || math.Abs(share-1) > 1e-9 {
+		t.Errorf("the last group is %q, and the shares come to %v", last.Name, share)
 	}
 }
 

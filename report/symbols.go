@@ -18,7 +18,7 @@ type symbols struct {
 	source
 	alphabet []string
 	spelling func(row int) string
-	counts   []float64 // symbol × lane
+	counts   []float64 // symbol × group
 }
 
 // A bar is one symbol in one state.
@@ -32,11 +32,12 @@ type bar struct {
 func newSymbols(s source) *symbols {
 	alphabet := s.data.Symbols.Alphabets[s.at]
 	spelling := s.Spellings[s.field.Name]
-	if own := &s.given.Symbols; spelling == nil {
+	if spelling == nil {
+		own := &s.given.Symbols
 		at := slices.Index(own.Columns, s.field.Name)
 		spelling = func(row int) string { return own.Alphabets[at][own.Codes[row*len(own.Columns)+at]] }
 	}
-	return &symbols{s, alphabet, spelling, make([]float64, len(alphabet)*len(s.lanes))}
+	return &symbols{s, alphabet, spelling, make([]float64, len(alphabet)*len(s.groups))}
 }
 
 func (c *symbols) code(row int) int32 {
@@ -62,11 +63,13 @@ func visible(symbol string) string {
 	return clip(symbol)
 }
 
-func (c *symbols) add(row int, weights []float64) {
-	for n := len(c.lanes); len(weights) > 0; row, weights = row+1, weights[n:] {
-		if code := c.code(row); code != series.Missing {
+func (c *symbols) add(first int, weights []float64) {
+	n := len(c.groups)
+	for i := range len(weights) / n {
+		code := c.code(first + i)
+		if code != series.Missing {
 			counts := c.counts[int(code)*n:][:n]
-			for j, w := range weights[:n] {
+			for j, w := range weights[i*n:][:n] {
 				counts[j] += w
 			}
 		}
@@ -75,40 +78,41 @@ func (c *symbols) add(row int, weights []float64) {
 
 func (c *symbols) finish() fit {
 	out := fit{Name: c.name()}
-	n := len(c.lanes)
+	n := len(c.groups)
 	all := max(floats.Sum(c.counts), leastWeight)
 	overall := make([]float64, len(c.alphabet))
 	for code := range overall {
 		overall[code] = floats.Sum(c.counts[code*n:][:n]) / all
 	}
-	for j := range c.lanes {
-		shares, telling := make([]float64, len(overall)), make([]float64, len(overall))
+	for j := range c.groups {
+		shares := make([]float64, len(overall))
+		divergence := make([]float64, len(overall))
 		for code := range shares {
 			shares[code] = c.counts[code*n+j]
 		}
 		weight := floats.Sum(shares)
 		for code := range shares {
-			// A symbol tells by its part in the divergence of the state from the whole: it is common here, and less so elsewhere.
+			// A symbol's term in the Kullback-Leibler divergence is large if it is common in this state, and less so overall.
 			shares[code] /= max(weight, leastWeight)
 			if shares[code] > 1e-9 {
-				telling[code] = shares[code] * math.Log(shares[code]/overall[code])
+				divergence[code] = shares[code] * math.Log(shares[code]/overall[code])
 			}
 		}
-		best := largest(telling, fewSymbols)
+		best := largest(divergence, fewSymbols)
 		if weight >= leastWeight {
-			c.describe(&c.lanes[j], best, shares, overall)
+			c.describe(&c.groups[j], best, shares, overall)
 		}
 		if len(c.alphabet) <= fewSymbols {
 			slices.Sort(best)
 		} else {
-			best = slices.DeleteFunc(best, func(code int) bool { return telling[code] <= 0 && n > 1 })
+			best = slices.DeleteFunc(best, func(code int) bool { return divergence[code] <= 0 && n > 1 })
 		}
-		out.Bars = append(out.Bars, c.bars(c.lanes[j].state, best, shares, overall))
+		out.Bars = append(out.Bars, c.bars(c.groups[j].state, best, shares, overall))
 	}
 	return out
 }
 
-func (c *symbols) describe(l *lane, best []int, shares, overall []float64) {
+func (c *symbols) describe(l *group, best []int, shares, overall []float64) {
 	var names []string
 	for _, code := range best[:min(3, len(best))] {
 		if shares[code] > 1.03*overall[code] && shares[code] > 1e-3 {
@@ -127,7 +131,7 @@ func (c *symbols) bars(state int, codes []int, shares, overall []float64) []bar 
 	}
 	bars := make([]bar, len(codes))
 	for i, code := range codes {
-		bars[i] = (bar{Symbol: c.shown(code), Observed: rounded(shares[code], 3), Overall: rounded(overall[code], 3)})
+		bars[i] = bar{Symbol: c.shown(code), Observed: rounded(shares[code], 3), Overall: rounded(overall[code], 3)}
 		if code < len(fitted) {
 			bars[i].Fitted = new(rounded(fitted[code], 3))
 		}
@@ -136,10 +140,13 @@ func (c *symbols) bars(state int, codes []int, shares, overall []float64) []bar 
 }
 
 func (c *symbols) track(edges []int) track {
-	t, thinned := track{Name: c.name()}, len(edges) <= len(c.path)
-	for code := 0; len(c.alphabet) <= fewSymbols && code < len(c.alphabet); code++ {
-		t.Symbols = append(t.Symbols, c.shown(code))
+	t := track{Name: c.name()}
+	if len(c.alphabet) <= fewSymbols {
+		for code := range c.alphabet {
+			t.Symbols = append(t.Symbols, c.shown(code))
+		}
 	}
+	thinned := len(edges) <= len(c.path)
 	for i, from := range edges[:len(edges)-1] {
 		if !thinned {
 			t.Texts = append(t.Texts, c.text(from))

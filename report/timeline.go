@@ -21,14 +21,14 @@ type timeline struct {
 	listed []int // the ends of those sequences
 	width  int
 	edges  []int
-	sums   []float64 // bin × lane
+	sums   []float64 // bin × group
 	bin    int       // the one being filled
 }
 
 func (a *analysis) newTimeline() *timeline {
 	t := &timeline{analysis: a, listed: a.ends[:min(len(a.ends), mostListed)], width: (len(a.path)-1)/mostBins + 1}
 	t.edges = t.cut(t.width)
-	t.sums = make([]float64, (len(t.edges)-1)*len(a.lanes))
+	t.sums = make([]float64, (len(t.edges)-1)*len(a.groups))
 	return t
 }
 
@@ -41,13 +41,14 @@ func (t *timeline) cut(width int) []int {
 	return slices.Compact(edges)
 }
 
-func (t *timeline) add(row int, weights []float64) {
-	for n := len(t.lanes); len(weights) > 0; row, weights = row+1, weights[n:] {
-		if row == t.edges[t.bin+1] {
+func (t *timeline) add(first int, weights []float64) {
+	n := len(t.groups)
+	for i := range len(weights) / n {
+		if first+i == t.edges[t.bin+1] {
 			t.bin++
 		}
 		sums := t.sums[t.bin*n:][:n]
-		for j, w := range weights[:n] {
+		for j, w := range weights[i*n:][:n] {
 			sums[j] += w
 		}
 	}
@@ -55,8 +56,9 @@ func (t *timeline) add(row int, weights []float64) {
 
 // between sums the posteriors of the rows from one edge to another.
 func (t *timeline) between(from, to int) []float64 {
-	total := make([]float64, len(t.lanes))
-	for bin, _ := slices.BinarySearch(t.edges, from); t.edges[bin] < to; bin++ {
+	total := make([]float64, len(t.groups))
+	first, _ := slices.BinarySearch(t.edges, from)
+	for bin := first; t.edges[bin] < to; bin++ {
 		floats.Add(total, t.sums[bin*len(total):][:len(total)])
 	}
 	return total
@@ -73,15 +75,15 @@ type bins struct {
 
 	Steps   []int    `json:"steps"`
 	Labels  []string `json:"labels"`  // of each bin's first row
-	Decoded [][]int  `json:"decoded"` // every lane that the path visits
-	Probs   [][]int  `json:"probs"`   // pairs of a lane and its mean posterior, in thousandths
+	Decoded [][]int  `json:"decoded"` // every group that the path visits
+	Probs   [][]int  `json:"probs"`   // pairs of a group and its mean posterior, in thousandths
 	Tracks  []track  `json:"tracks"`
 }
 
 // A track is one column along the timeline.
 type track struct {
 	Name string `json:"name"`
-	// Numbers has nothing for a gap, a value for one step, or else the least and the greatest with their lanes.
+	// Numbers has nothing for a gap, a value for one step, or else the least and the greatest with their groups.
 	Numbers [][]float64 `json:"numbers,omitempty"`
 	Angle   bool        `json:"angle,omitempty"`
 	// Symbols is the alphabet, if it is small, and Counts has a number for each of them.
@@ -92,37 +94,41 @@ type track struct {
 }
 
 func (t *timeline) encode(columns []column) (json.RawMessage, error) {
-	for together := 1; ; {
+	together := 1
+	for {
 		text, err := json.Marshal(t.binned(together*t.width, columns))
 		if err != nil || len(text) <= timelineBytes {
 			return text, err
 		}
 		if together*t.width < len(t.path) {
 			together = together*len(text)/timelineBytes + 1
-		} else { // the listed sequences alone take too much
-			t.listed, together = t.listed[:len(t.listed)/2], 1
+		} else { // The listed sequences alone take too many bytes.
+			t.listed = t.listed[:len(t.listed)/2]
+			together = 1
 		}
 	}
 }
 
 func (t *timeline) binned(width int, columns []column) *bins {
-	b, edges := &bins{Axis: clip(t.Axis), Ends: t.listed, Width: width}, t.cut(width)
+	b := &bins{Axis: clip(t.Axis), Ends: t.listed, Width: width}
+	edges := t.cut(width)
 	for sequence := range t.listed {
 		b.Sequences = append(b.Sequences, clip(t.data.Name(sequence)))
 	}
 	for i, from := range edges[:len(edges)-1] {
 		to := edges[i+1]
-		var visited uint64 // mostLanes fit in it
+		var visited uint64 // It has a bit for each group, and mostGroups is under 64.
 		for _, state := range t.path[from:to] {
-			visited |= 1 << t.laneOf[state]
+			visited |= 1 << t.groupOf[state]
 		}
 		var decoded, probs []int
 		for j, sum := range t.between(from, to) {
 			if visited>>j&1 == 1 {
 				decoded = append(decoded, j)
 			}
-			if p := int(math.Round(1000 * sum / float64(to-from))); p > 1 {
-				probs = append(probs, j, p)
+			thousandths := int(math.Round(1000 * sum / float64(to-from)))
+			if thousandths > 1 {
+				probs = append(probs, j, thousandths)
 			}
 		}
 		b.Steps = append(b.Steps, to-from)

@@ -15,23 +15,23 @@ func (a *analysis) opening() string {
 	if len(a.ends) > 1 {
 		text += " in " + counted(len(a.ends), "sequence")
 	}
-	text += fmt.Sprintf(" by %s.", counted(len(a.laneOf), "hidden state"))
-	shares := make([]float64, len(a.lanes))
-	for j, l := range a.lanes {
+	text += fmt.Sprintf(" by %s.", counted(len(a.groupOf), "hidden state"))
+	shares := make([]float64, len(a.groups))
+	for j, l := range a.groups {
 		if l.state != others {
 			shares[j] = l.Share
 		}
 	}
 	for _, j := range largest(shares, mostDescribed) {
-		text += " " + a.lanes[j].sentence(max(1, 8/len(a.lanes)))
+		text += " " + a.groups[j].sentence(max(1, 8/len(a.groups)))
 	}
-	if len(a.lanes) > mostDescribed {
+	if len(a.groups) > mostDescribed {
 		text += " The table has the rest."
 	}
 	return text
 }
 
-func (l lane) sentence(mostTraits int) string {
+func (l group) sentence(mostTraits int) string {
 	text := fmt.Sprintf("State %s holds %s of the time", l.Name, percent(l.Share))
 	if len(l.Traits) > 0 {
 		text += ", with " + listed(l.Traits[:min(mostTraits, len(l.Traits))], "and")
@@ -47,7 +47,7 @@ func (l lane) sentence(mostTraits int) string {
 
 // MeanStay is that on the decoded path: the chances to leave, over the times that the state was left. So a
 // stay that the end of its sequence cuts off is not taken for a whole one.
-func (l lane) MeanStay() string {
+func (l group) MeanStay() string {
 	if l.Stays == 0 {
 		return duration(0)
 	}
@@ -59,15 +59,15 @@ func (l lane) MeanStay() string {
 }
 
 // ExpectedStay is that under the model.
-func (l lane) ExpectedStay() string {
-	if l.Forever || l.Expected > 1e12 { // a fitted probability is never quite 0
+func (l group) ExpectedStay() string {
+	if l.Forever || l.Expected > 1e12 { // A fitted probability of leaving is never quite 0.
 		return "for ever"
 	}
 	return l.lasts(l.Expected)
 }
 
 // lasts gives so many steps, and the same in the data's own time where the model has recorded that.
-func (l lane) lasts(steps float64) string {
+func (l group) lasts(steps float64) string {
 	if own := l.timing.Duration(steps); own != "" {
 		return duration(steps) + " (" + own + ")"
 	}
@@ -96,14 +96,15 @@ func (a *analysis) notes(logLik float64) []string {
 	return notes
 }
 
-// parameters gives a table of the first blocks' own descriptions of each lane.
+// parameters gives a table of the first blocks' own descriptions of each group.
 func (a *analysis) parameters() table {
-	t, blocks := table{Header: []string{"state"}}, a.model.Blocks()
+	t := table{Header: []string{"state"}}
+	blocks := a.model.Blocks()
 	blocks = blocks[:min(len(blocks), mostColumns)]
 	for _, block := range blocks {
 		t.Header = append(t.Header, fmt.Sprintf("%s (%s)", clip(block.Fields()[0].Name), block.Spec().Family()))
 	}
-	for _, l := range a.lanes {
+	for _, l := range a.groups {
 		if l.state != others {
 			row := []string{l.Name}
 			for _, block := range blocks {
@@ -172,12 +173,15 @@ func rounded(x float64, digits int) float64 {
 	return short
 }
 
-// spread yields all of so many rows, or else a sample. Its gaps are uneven, so that it misses no phase of a cycle.
-func spread(rows, most int) iter.Seq[int] {
+// sampleRows yields all of so many rows, or else a sample. Its gaps are uneven, so that it misses no phase of a cycle.
+func sampleRows(rows, most int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for k, count := 0, min(rows, most); k < count; k++ {
-			from, to := k*rows/count, (k+1)*rows/count
-			if _, turn := math.Modf(float64(k) * math.Phi); !yield(from + int(turn*float64(to-from))) {
+		count := min(rows, most)
+		for k := range count {
+			from := k * rows / count
+			to := (k + 1) * rows / count
+			_, fraction := math.Modf(float64(k) * math.Phi)
+			if !yield(from + int(fraction*float64(to-from))) {
 				return
 			}
 		}

@@ -49,7 +49,8 @@ func (c *checkpointer) resume(stream *trellis.Stream, s *input) error {
 	if err := files.CheckWritable(c.path); err != nil {
 		return err
 	}
-	c.stream, c.streaming = stream, s.toStandardOutput()
+	c.stream = stream
+	c.streaming = s.toStandardOutput()
 	stream.AttachTimes(&c.coverage)
 	s.selection.Coverage = &c.coverage
 	saved, err := os.ReadFile(c.path)
@@ -82,7 +83,8 @@ func (c *checkpointer) whenDue(rows *dataset.Rows) error {
 		return nil
 	}
 	state, err := c.stream.MarshalBinary()
-	c.taken, rows.Written = time.Now(), func() error { return c.write(state) }
+	c.taken = time.Now()
+	rows.Written = func() error { return c.write(state) }
 	return err
 }
 

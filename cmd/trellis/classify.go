@@ -45,16 +45,17 @@ func classifyCommand(s *settings) *cobra.Command {
 // loadClasses names each by its file, or by its whole path if two files have one name.
 func loadClasses(paths []string, priors []float64) ([]trellis.Class, error) {
 	stem := func(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
-	uses, classes := map[string]int{}, make([]trellis.Class, len(paths))
+	uses := map[string]int{}
 	for _, path := range paths {
 		uses[stem(path)]++
 	}
+	classes := make([]trellis.Class, len(paths))
 	for k, path := range paths {
 		model, err := loadModel(path)
 		if err != nil {
 			return nil, err
 		}
-		classes[k] = (trellis.Class{Name: stem(path), Model: model})
+		classes[k] = trellis.Class{Name: stem(path), Model: model}
 		if uses[stem(path)] > 1 || stem(path) == "" {
 			classes[k].Name = path
 		}
@@ -73,8 +74,8 @@ func (s *settings) classify(path string, classes []trellis.Class) error {
 	for _, warning := range classifier.Warnings() {
 		warn("%s", warning)
 	}
-	fitted := classes[0].Model
-	names := []string(nil)
+	fitted := classes[0].Model // The first model that has a sequence column lends it to the data.
+	var names []string
 	columns := []string{"sequence", "class"}
 	for _, class := range classes {
 		names = append(names, class.Name)

@@ -44,7 +44,7 @@ func decodeCommand(s *settings) *cobra.Command {
 			return d.writeSegmentsJSON()
 		case d.tableFormat() == "bed" && !d.segments:
 			return errors.New("BED holds segments; give --segments")
-		case d.tableFormat() == "bed": // its writer finds the runs, which end at gaps too
+		case d.tableFormat() == "bed": // The BED writer finds the runs itself, because they also end at gaps.
 			return d.writeRows()
 		case d.segments || d.span != "":
 			return d.writeSegments()
@@ -53,8 +53,8 @@ func decodeCommand(s *settings) *cobra.Command {
 	})
 }
 
-// A stretch is some rows and their states. Its batch says only which sequences they belong to.
-type stretch struct {
+// A decodedChunk is some rows and their states. Its batch says only which sequences they belong to.
+type decodedChunk struct {
 	*dataset.Chunk
 	states []int32
 	// length gives a sequence's number of steps, or 0 if that is not yet known.
@@ -62,11 +62,11 @@ type stretch struct {
 }
 
 // paths hands over all rows with their states, and returns the path's log-probability.
-func (d *decoding) paths(each func(stretch) error) (logProb float64, err error) {
+func (d *decoding) paths(each func(decodedChunk) error) (logProb float64, err error) {
 	if d.Live() && !d.posterior && !d.model.NeedsWholeSequences() || d.maxDelay > 0 {
 		live := d.model.NewLiveDecoder(d.maxDelay, d.reading.Threads)
 		err := d.settle(live, func(a *answered) error {
-			return each(stretch{Chunk: &a.Chunk, states: a.states, length: func(sequence string) int { return a.lengths[sequence] }})
+			return each(decodedChunk{Chunk: &a.Chunk, states: a.states, length: func(sequence string) int { return a.lengths[sequence] }})
 		})
 		_, scores := live.Scores()
 		return scores.Total, err
@@ -77,7 +77,7 @@ func (d *decoding) paths(each func(stretch) error) (logProb float64, err error) 
 			if err != nil {
 				return err
 			}
-			return each(stretch{chunk, states, archive.Steps})
+			return each(decodedChunk{chunk, states, archive.Steps})
 		}
 		var scores trellis.Scores
 		if d.posterior {
@@ -99,7 +99,7 @@ func (d *decoding) writeRows() error {
 		d.echoing(len(d.states))
 	}
 	return d.writeTable(d.Header(), []string{"state"}, func(emit emit) error {
-		_, err := d.paths(func(s stretch) error {
+		_, err := d.paths(func(s decodedChunk) error {
 			return emit(dataset.Rows{Count: len(s.states), Echo: s.Echo, Values: []dataset.Values{{Codes: s.states, Texts: d.states}}})
 		})
 		return err

@@ -37,8 +37,9 @@ func evaluateCommand(s *settings) *cobra.Command {
 			if err != nil {
 				return q.Explain(err, 0)
 			}
-			if strays := e.Labels[len(e.States):]; len(strays) > 0 {
-				warn("the labels %s name no state, and count as wrong; the states are %s", series.List(strays), series.List(e.States))
+			unknown := e.Labels[len(e.States):]
+			if len(unknown) > 0 {
+				warn("the labels %s name no state, and count as wrong; the states are %s", series.List(unknown), series.List(e.States))
 			}
 			if *asJSON {
 				return q.writeJSON(e)
@@ -58,7 +59,8 @@ func (q *query) evaluate(labels string, posterior bool) (e *trellis.Evaluation, 
 	}
 	defer func() { err = errors.Join(err, evaluator.Close()) }()
 	own := q.selection.Schema
-	q.selection.Schema = &series.Schema{Numbers: own.Numbers, Symbols: append(slices.Clone(own.Symbols), series.Field{Name: labels, Symbols: []string{}})}
+	q.selection.Schema = &series.Schema{Numbers: own.Numbers, Symbols: slices.Clone(own.Symbols)}
+	q.selection.Schema.Add(series.Field{Name: labels, Symbols: []string{}})
 	for batch, err := range q.batches() {
 		if err == nil {
 			err = evaluator.Add(batch)

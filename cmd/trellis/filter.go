@@ -23,7 +23,8 @@ func filterCommand(s *settings) *cobra.Command {
 	s.writesTrack(c)
 	s.heldToLabels(c)
 	return s.asks(c, func(q *query) error {
-		stream, columns := q.model.NewStream(q.reading.Threads), q.probabilityColumns()
+		stream := q.model.NewStream(q.reading.Threads)
+		columns := q.probabilityColumns()
 		q.echoing(len(columns))
 		if *surprise {
 			columns = append(columns, "surprise")
@@ -51,7 +52,8 @@ func filterCommand(s *settings) *cobra.Command {
 		if q.Timeline() != nil && q.Timeline().Skipped() > 0 {
 			fmt.Fprintf(os.Stderr, "skipped %d rows whose times the checkpoint covers\n", q.Timeline().Skipped())
 		}
-		if _, answered := errors.AsType[cutShort](err); err == nil || answered && saver.streaming {
+		_, answered := errors.AsType[cutShort](err)
+		if err == nil || answered && saver.streaming {
 			err = errors.Join(err, saver.save())
 		}
 		return err
@@ -63,13 +65,14 @@ type cutShort struct{ error }
 
 func (e cutShort) Unwrap() error { return e.error }
 
-func filterRows(stream *trellis.Stream, chunk *dataset.Chunk, surprise bool) (rows dataset.Rows, err error) {
-	rows = dataset.Rows{Count: chunk.Batch.Steps(), Echo: chunk.Echo, Values: make([]dataset.Values, 1, 2)}
+func filterRows(stream *trellis.Stream, chunk *dataset.Chunk, surprise bool) (dataset.Rows, error) {
+	rows := dataset.Rows{Count: chunk.Batch.Steps(), Echo: chunk.Echo}
 	if surprise {
-		rows.Values = rows.Values[:2]
-		rows.Values[0].Numbers, rows.Values[1].Numbers, err = stream.Monitor(chunk.Batch)
-	} else {
-		rows.Values[0].Numbers, err = stream.Filter(chunk.Batch)
+		probs, surprises, err := stream.Monitor(chunk.Batch)
+		rows.Values = []dataset.Values{{Numbers: probs}, {Numbers: surprises}}
+		return rows, err
 	}
+	probs, err := stream.Filter(chunk.Batch)
+	rows.Values = []dataset.Values{{Numbers: probs}}
 	return rows, err
 }

@@ -153,7 +153,7 @@ func (f *fitting) run(path string) (err error) {
 		model, err := trellis.FitBatches(in.ctx, f.strip.watch(in.batches()), f.options)
 		erase()
 		if model == nil {
-			return in.Explain(withWayOut(err), 0)
+			return in.Explain(withAdvice(err), 0)
 		}
 		if in.Timeline() != nil {
 			model = model.WithTiming(in.Timeline().Timing(), in.timeWarnings()...)
@@ -171,8 +171,8 @@ func (f *fitting) run(path string) (err error) {
 	})
 }
 
-// withWayOut adds the flags that settle a doubt about a code for a missing value.
-func withWayOut(err error) error {
+// withAdvice adds to a [trellis.CodeError] the flags that say whether the number is a code for a missing value.
+func withAdvice(err error) error {
 	doubt, ok := errors.AsType[*trellis.CodeError](err)
 	if !ok {
 		return err
@@ -187,7 +187,7 @@ func (f *fitting) summarise(model *trellis.Model) error {
 	if summary.States <= mostStates {
 		p.states(model)
 		if model.Features() != nil {
-			p.moves(model)
+			p.transitions(model)
 			p.effects(model)
 		}
 		p.emissions(model)
@@ -206,16 +206,18 @@ func unusedName(path string) string {
 	if path == "" {
 		return "-"
 	}
-	stem, extension := strings.TrimSuffix(path, filepath.Ext(path)), filepath.Ext(path)
+	extension := filepath.Ext(path)
+	stem := strings.TrimSuffix(path, extension)
 	for k := 1; ; k++ {
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		info, err := os.Stat(path)
+		if err != nil || !info.Mode().IsRegular() {
 			return path
 		}
 		path = fmt.Sprintf("%s.partial%d%s", stem, k, extension)
 	}
 }
 
-// showProgress keeps one line of a terminal up to date, and returns the way to erase it.
+// showProgress keeps one line of a terminal up to date, and returns a function that erases it.
 func (f *fitting) showProgress() (erase func()) {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		return func() {}

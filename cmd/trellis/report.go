@@ -78,7 +78,7 @@ func (q *query) writeReport(o report.Options) error {
 	if err != nil {
 		return err
 	}
-	if q.Timeline() != nil { // so that stays are in the time of these data
+	if q.Timeline() != nil { // The page gives stays in the time of these data, not of the training data.
 		q.model = q.model.WithTiming(q.Timeline().Timing())
 	}
 	o.Spellings = map[string]func(int) string{}
@@ -90,10 +90,11 @@ func (q *query) writeReport(o report.Options) error {
 		o.Spellings[name] = w.cells(column)
 	}
 	o.Label, o.Threads = o.Spellings[o.Axis], q.reading.Threads
-	return q.explainWhole(w, q.write(func(out io.Writer) error { return report.Write(q.ctx, out, q.model, w.data, o) }))
+	err = q.write(func(out io.Writer) error { return report.Write(q.ctx, out, q.model, w.data, o) })
+	return q.explainWhole(w, err)
 }
 
-// cells returns the way to a column's text in a row of w's data.
+// cells returns a function that gives a column's text in a row of w's data.
 func (w *whole) cells(column int) func(row int) string {
 	starts := []int{0}
 	for _, chunk := range w.chunks {

@@ -18,7 +18,8 @@ func residualsCommand(s *settings) *cobra.Command {
 		Example: "  trellis residuals nile.json examples/nile.csv --digits 3",
 	}
 	return s.asks(c, func(q *query) error {
-		stream, columns := q.model.NewStream(q.reading.Threads), q.model.ResidualColumns()
+		stream := q.model.NewStream(q.reading.Threads)
+		columns := q.model.ResidualColumns()
 		if len(columns) == 0 {
 			return fmt.Errorf("%w, with trellis filter --surprise", trellis.ErrNoResiduals)
 		}

@@ -46,7 +46,8 @@ func sampleCommand(s *settings) *cobra.Command {
 		return q.writePaths(w, "draw_", paths)
 	})
 	drawPaths := c.RunE
-	c.Args, c.RunE = cobra.MinimumNArgs(1), func(c *cobra.Command, args []string) error {
+	c.Args = cobra.MinimumNArgs(1)
+	c.RunE = func(c *cobra.Command, args []string) error {
 		switch {
 		case len(args) > 1 && (*draws > 0 || *like):
 			return drawPaths(c, args)
@@ -65,22 +66,25 @@ func sampleCommand(s *settings) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.makeUp(model, *steps, rng())
+		return s.sample(model, *steps, rng())
 	}
 	return c
 }
 
-func (s *settings) makeUp(model *trellis.Model, steps int, rng *rand.Rand) error {
+func (s *settings) sample(model *trellis.Model, steps int, rng *rand.Rand) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	sampler, err := model.NewSampler(rng)
 	if err != nil {
 		return usagef("%v: trellis sample MODEL DATA --like", err)
 	}
-	states, columns := model.States(), sampleColumns(model)
+	states := model.States()
+	columns := sampleColumns(model)
+	partRows := max(1, 1<<16/len(columns))
 	return s.writeTable(nil, columns, func(emit emit) error {
-		for lot := max(1, 1<<16/len(columns)); steps > 0 && ctx.Err() == nil; steps -= lot {
-			data, path := sampler.Next(min(lot, steps))
+		for steps > 0 && ctx.Err() == nil {
+			data, path := sampler.Next(min(partRows, steps))
+			steps -= partRows
 			values := append([]dataset.Values{{Codes: path, Texts: states}}, columnsOf(data)...)
 			if err := emit(dataset.Rows{Count: len(path), Values: values}); err != nil {
 				return err
@@ -97,7 +101,8 @@ func sampleColumns(model *trellis.Model) []string {
 
 // simulate makes up data with the input's sequences and covariates.
 func (q *query) simulate(rng *rand.Rand) error {
-	if covariates := q.selection.Schema.Given(); len(covariates.Numbers)+len(covariates.Symbols) > 0 {
+	covariates := q.selection.Schema.Given()
+	if len(covariates.Numbers)+len(covariates.Symbols) > 0 {
 		q.selection.Schema = covariates
 	}
 	w, err := q.readWhole()
@@ -113,9 +118,8 @@ func (q *query) simulate(rng *rand.Rand) error {
 		sequences.Codes = append(sequences.Codes, slices.Repeat([]int32{int32(i)}, length)...)
 	}
 	columns := append([]string{cmp.Or(q.selection.Sequence, "sequence")}, sampleColumns(q.model)...)
-	return q.writeTable(nil, columns, func(emit emit) error {
-		return emit(dataset.Rows{Count: len(path), Values: append([]dataset.Values{sequences, {Codes: path, Texts: q.states}}, columnsOf(data)...)})
-	})
+	values := append([]dataset.Values{sequences, {Codes: path, Texts: q.states}}, columnsOf(data)...)
+	return q.writeTable(nil, columns, func(emit emit) error { return emit(dataset.Rows{Count: len(path), Values: values}) })
 }
 
 // columnsOf takes a batch in which no symbol is missing.

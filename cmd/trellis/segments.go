@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -33,7 +32,7 @@ func (d *decoding) eachSegments(each func([]segment) error) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	logProb, err := d.paths(func(s stretch) error {
+	logProb, err := d.paths(func(s decodedChunk) error {
 		var ended []segment
 		row := 0
 		for run := range trellis.Segments(s.states, s.Batch.Lengths) {
@@ -41,15 +40,18 @@ func (d *decoding) eachSegments(each func([]segment) error) (float64, error) {
 			current := open[name]
 			if current == nil {
 				current = &segment{Sequence: strings.Clone(name), First: 1, From: spanned(s.Echo, row), state: int32(run.State), order: sequences}
-				open[current.Sequence], sequences = current, sequences+1
+				open[current.Sequence] = current
+				sequences++
 			} else if current.state != int32(run.State) {
 				ended = append(ended, *current)
 				current.First = current.Last + 1
 				current.From = spanned(s.Echo, row)
 				current.state = int32(run.State)
 			}
-			current.Last, current.State = current.Last+run.Last-run.First+1, d.states[run.State]
-			row += run.Last - run.First + 1
+			length := run.Last - run.First + 1
+			current.Last += length
+			current.State = d.states[run.State]
+			row += length
 			current.To = spanned(s.Echo, row-1)
 			if run.Last == s.Batch.Lengths[run.Sequence] && current.Last == s.length(name) {
 				ended = append(ended, *current)
@@ -62,13 +64,14 @@ func (d *decoding) eachSegments(each func([]segment) error) (float64, error) {
 		return 0, err
 	}
 	var rest []segment
-	for _, s := range slices.SortedFunc(maps.Values(open), func(a, b *segment) int { return cmp.Compare(a.order, b.order) }) {
+	for _, s := range open {
 		rest = append(rest, *s)
 	}
+	slices.SortFunc(rest, func(a, b segment) int { return cmp.Compare(a.order, b.order) })
 	return logProb, each(rest)
 }
 
-// spanReader returns the way to a row's value in the column that --span names.
+// spanReader returns a function that gives a row's value in the column that --span names.
 func (d *decoding) spanReader() (func(echo *dataset.Echo, row int) string, error) {
 	if d.span == "" {
 		return func(*dataset.Echo, int) string { return "" }, nil

@@ -31,7 +31,7 @@ func showCommand(s *settings) *cobra.Command {
 			}
 			var p page
 			p.states(model)
-			p.moves(model)
+			p.transitions(model)
 			p.effects(model)
 			p.emissions(model)
 			if summary := model.Summary(); summary != nil {
@@ -67,23 +67,26 @@ func printable(name string) string {
 }
 
 func (p *page) states(m *trellis.Model) {
-	start, stays, shares := m.Spec().Start, m.ExpectedStays(), m.LongRunShares()
+	start := m.Spec().Start
+	stays := m.ExpectedStays()
+	shares := m.LongRunShares()
 	p.line("state\tstart\texpected stay\tlong-run share")
 	for j, state := range m.States() {
 		stay := fmt.Sprintf("%.4g steps", stays[j])
-		if stays[j] > 1e15 { // without floors, a move that was never seen is not quite 0
+		if stays[j] > 1e15 { // Even without floors, a transition that was never seen is not quite 0.
 			stay = "for ever"
 		} else if stays[j] >= 1e3 && stays[j] < 1e9 {
 			stay = fmt.Sprintf("%.0f steps", stays[j])
 		}
-		if lasts := m.Timing().Duration(stays[j]); lasts != "" && stays[j] <= 1e15 {
+		lasts := m.Timing().Duration(stays[j])
+		if lasts != "" && stays[j] <= 1e15 {
 			stay += " (" + printable(lasts) + ")"
 		}
 		p.line("%s\t%.4f\t%s\t%.1f%%", printable(state), start[j], stay, 100*shares[j])
 	}
 }
 
-func (p *page) moves(m *trellis.Model) {
+func (p *page) transitions(m *trellis.Model) {
 	s := m.Spec()
 	if s.Edges != nil {
 		p.line("\nfrom\tto\tprobability")

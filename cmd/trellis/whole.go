@@ -16,7 +16,8 @@ type whole struct {
 }
 
 func (q *query) readWhole() (*whole, error) {
-	w, all := &whole{}, q.selection.Schema.Empty()
+	w := &whole{}
+	all := q.selection.Schema.Empty()
 	for chunk, err := range q.Chunks(q.ctx, q.selection) {
 		if err != nil {
 			return nil, err
@@ -48,7 +49,8 @@ func (q *query) explainWhole(w *whole, err error) error {
 func (q *query) writePaths(w *whole, prefix string, paths [][]int32) error {
 	columns := make([]string, len(paths))
 	for k := range paths {
-		columns[k], paths[k] = prefix+strconv.Itoa(k+1), stream.Scatter(paths[k], w.order)
+		columns[k] = prefix + strconv.Itoa(k+1)
+		paths[k] = stream.Scatter(paths[k], w.order)
 	}
 	return q.writeTable(q.Header(), columns, func(emit emit) error {
 		first := 0

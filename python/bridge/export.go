@@ -15,7 +15,8 @@ func trellis_call(verb *C.char, handle C.uint64_t, args *C.char, arrays *C.array
 	for i, a := range unsafe.Slice(arrays, count) {
 		c.arrays[i] = unsafe.Slice((*byte)(a.data), a.bytes)
 	}
-	if reply := c.run(C.GoString(verb)); reply != nil {
+	reply := c.run(C.GoString(verb))
+	if reply != nil {
 		return C.CString(string(reply))
 	}
 	return nil

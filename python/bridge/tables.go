@@ -34,7 +34,8 @@ func build(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	block, start := family.Empty(), next[float64](c)
+	block := family.Empty()
+	start := next[float64](c)
 	s := trellis.Spec{States: numerals(len(start)), Start: start, Emissions: []emission.Spec{block}}
 	s.Transition = slices.Collect(slices.Chunk(next[float64](c), len(start)))
 	if err := json.Unmarshal(args.Block, block); err != nil {
@@ -63,19 +64,20 @@ func nested(of reflect.Type, values []float64, shape []int) reflect.Value {
 	if len(shape) == 1 {
 		return reflect.ValueOf(values)
 	}
-	rows, size := reflect.MakeSlice(of, shape[0], shape[0]), len(values)/shape[0]
+	rows := reflect.MakeSlice(of, shape[0], shape[0])
+	size := len(values) / shape[0]
 	for i := range shape[0] {
 		rows.Index(i).Set(nested(of.Elem(), values[i*size:][:size:size], shape[1:]))
 	}
 	return rows
 }
 
-func flattened(out []float64, rows reflect.Value) []float64 {
+func appendFlat(out []float64, rows reflect.Value) []float64 {
 	if row, ok := reflect.TypeAssert[[]float64](rows); ok {
 		return append(out, row...)
 	}
 	for i := range rows.Len() {
-		out = flattened(out, rows.Index(i))
+		out = appendFlat(out, rows.Index(i))
 	}
 	return out
 }
@@ -89,18 +91,21 @@ func tables(m *trellis.Model, c *call) (any, error) {
 	s := m.Spec()
 	give(c, s.Start)
 	n := len(s.States)
-	moves, index := output[float64](c, n*n), map[string]int{}
+	transition := output[float64](c, n*n)
 	for i, row := range s.Transition {
-		copy(moves[i*n:], row)
+		copy(transition[i*n:], row)
 	}
+	index := map[string]int{}
 	for i, state := range s.States {
 		index[state] = i
 	}
-	for _, e := range s.Edges { // Python has zeroed the rest
-		moves[index[e.From]*n+index[e.To]] = e.P
+	for _, e := range s.Edges { // Python has zeroed the other entries.
+		transition[index[e.From]*n+index[e.To]] = e.P
 	}
+	block := reflect.Indirect(reflect.ValueOf(s.Emissions[0]))
 	for _, name := range fields {
-		flattened(next[float64](c)[:0], reflect.Indirect(reflect.ValueOf(s.Emissions[0])).FieldByName(name))
+		out := next[float64](c)
+		appendFlat(out[:0], block.FieldByName(name))
 	}
 	return nil, nil
 }

@@ -34,19 +34,21 @@ func (c *call) column(head columnHead, order []int) timeline.Column {
 		cells = permuted(cells[:len(cells)-1], order)
 		return timeline.Column{Name: head.Name, Rows: len(cells), Text: func(row int) string { return cells[row] }}
 	}
-	times, zones := make([]timeline.Time, len(wholes)), map[int32]*time.Location{}
+	times := make([]timeline.Time, len(wholes))
+	zones := map[int32]*time.Location{}
 	for row, whole := range wholes {
+		instant := time.Unix(int64(whole), int64(math.Round(fractions[row]*1e9)))
 		switch {
 		case math.IsNaN(fractions[row]):
 		case head.Kind == "number":
 			times[row] = timeline.Number(int64(whole), fractions[row])
 		case head.Kind == "local":
-			times[row] = timeline.Date(time.Unix(int64(whole), int64(math.Round(fractions[row]*1e9))).UTC(), false)
+			times[row] = timeline.Date(instant.UTC(), false)
 		default:
 			if zones[offsets[row]] == nil {
 				zones[offsets[row]] = time.FixedZone("", int(offsets[row]))
 			}
-			times[row] = timeline.Date(time.Unix(int64(whole), int64(math.Round(fractions[row]*1e9))).In(zones[offsets[row]]), true)
+			times[row] = timeline.Date(instant.In(zones[offsets[row]]), true)
 		}
 	}
 	return timeline.Column{Name: head.Name, Rows: len(times), Times: permuted(times, order)}
@@ -75,7 +77,9 @@ func checkSuspect(c *call) (any, error) {
 	if err := c.parse(&args); err != nil {
 		return nil, err
 	}
-	if new(grouping.Suspect).Add(c.column(args.columnHead, nil)) {
+	var suspect grouping.Suspect
+	couldNameSequences := suspect.Add(c.column(args.columnHead, nil))
+	if couldNameSequences {
 		return nil, grouping.Doubt(args.Lost, args.Name, keyword)
 	}
 	return nil, nil
@@ -152,7 +156,8 @@ func arrange(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	order, columns := next[int](c), []timeline.Column(nil)
+	order := next[int](c)
+	var columns []timeline.Column
 	for _, head := range args.Candidates {
 		columns = append(columns, c.column(head, order))
 	}
@@ -162,7 +167,10 @@ func arrange(c *call) (any, error) {
 		return nil, err
 	}
 	o, found, err := choice.Pick(columns)
-	reply := map[string]any{"warnings": slices.DeleteFunc([]string{choice.Warning}, func(text string) bool { return text == "" })}
+	reply := map[string]any{"warnings": []string{}}
+	if choice.Warning != "" {
+		reply["warnings"] = []string{choice.Warning}
+	}
 	if err != nil || !found || args.OnlyDates && choice.Column(columns).Kind(o) != timeline.Dates {
 		return reply, err
 	}
@@ -182,9 +190,12 @@ func arrange(c *call) (any, error) {
 	if a.Rows != nil {
 		args.Fit.Init = m
 		result.data = a.Apply(data, args.Fit.Carried())
-		reply["steps"], reply["sequences"] = len(a.Rows), len(a.Sequences)
+		reply["steps"] = len(a.Rows)
+		reply["sequences"] = len(a.Sequences)
 	}
-	reply["handle"], reply["warnings"], reply["timing"] = keep(result), append([]string{}, a.Warnings()...), timingOf(a.Timing())
+	reply["handle"] = keep(result)
+	reply["warnings"] = append([]string{}, a.Warnings()...)
+	reply["timing"] = timingOf(a.Timing())
 	return reply, nil
 }
 

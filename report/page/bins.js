@@ -20,7 +20,7 @@ function cells(first, last, most) {
 const decodedIn = (cell) => d3.sort(new Set(line.decoded.slice(cell.from, cell.to).flat()));
 
 function posteriorsIn(cell) {
-  const probs = lanes.map(() => 0);
+  const probs = groups.map(() => 0);
   for (let bin = cell.from; bin < cell.to; bin++) {
     const pairs = line.probs[bin];
     for (let k = 0; k < pairs.length; k += 2) probs[pairs[k]] += (pairs[k + 1] * line.steps[bin]) / 1000 / (cell.x2 - cell.x1);
@@ -28,14 +28,14 @@ function posteriorsIn(cell) {
   return probs;
 }
 
-// extremesIn gives a track's least and greatest value, each with its lane, or nothing for a gap.
+// extremesIn gives a track's least and greatest value, each with its group, or nothing for a gap.
 function extremesIn(cell, track) {
   let low, high;
   for (let bin = cell.from; bin < cell.to; bin++) {
-    const [least, most = least, lowLane = line.decoded[bin][0], highLane = lowLane] = track.numbers[bin];
+    const [least, most = least, lowGroup = line.decoded[bin][0], highGroup = lowGroup] = track.numbers[bin];
     if (least === undefined) continue;
-    if (!low || least < low.y) low = { x: cell.x, y: least, lane: lowLane };
-    if (!high || most > high.y) high = { x: cell.x, y: most, lane: highLane };
+    if (!low || least < low.y) low = { x: cell.x, y: least, group: lowGroup };
+    if (!high || most > high.y) high = { x: cell.x, y: most, group: highGroup };
   }
   return low ? [low, high] : [];
 }
@@ -47,13 +47,13 @@ function sharesIn(cell, track) {
   return counts.map((n) => n / d3.sum(counts));
 }
 
-// runs gives the stretches of cells that each lane is decoded in.
+// runs gives the stretches of cells that each group is decoded in.
 function runs(cells) {
   const open = [], out = [];
   for (const cell of cells) {
-    for (const lane of decodedIn(cell)) {
-      if (open[lane]?.x2 === cell.x1) open[lane].x2 = cell.x2;
-      else out.push((open[lane] = { lane, x1: cell.x1, x2: cell.x2 }));
+    for (const group of decodedIn(cell)) {
+      if (open[group]?.x2 === cell.x1) open[group].x2 = cell.x2;
+      else out.push((open[group] = { group, x1: cell.x1, x2: cell.x2 }));
     }
   }
   return out;

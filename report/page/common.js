@@ -1,9 +1,9 @@
 // The scripts of the page are one module. Names from the user's files only ever become text nodes.
 const report = JSON.parse(document.getElementById("data").textContent);
-const { lanes } = report;
+const { groups } = report;
 const ink = "#1c2430", grey = "#8a94a1", pale = "#e6e9ee";
 const style = { fontSize: "11px", fontFamily: "system-ui, sans-serif", color: ink, overflow: "visible" };
-const colourOf = (d) => lanes[d.lane].colour;
+const colourOf = (d) => groups[d.group].colour;
 const count = d3.format(",");
 const tickText = (v) => (v && Math.abs(Math.log10(Math.abs(v)) - 3) > 7 ? d3.format(".12~e")(v) : d3.format(",.15~r")(v));
 
@@ -19,9 +19,9 @@ const shorten = (text, most) => ([...text].length > most ? [...text].slice(0, mo
 // roomFor is the margin that labels need.
 const roomFor = (labels) => 14 + 6.8 * (d3.max(labels, (text) => text.length) ?? 0);
 
-// caption fills an element with text, after a lane's colour if one is given.
-function caption(element, text, lane) {
-  if (lane) element.append("i").style("background", lane.colour);
+// caption fills an element with text, after a group's colour if one is given.
+function caption(element, text, group) {
+  if (group) element.append("i").style("background", group.colour);
   element.append("span").text(text);
 }
 

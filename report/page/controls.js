@@ -40,13 +40,13 @@ function valueIn(cell, track) {
 }
 
 function showTip(cell, event) {
-  const add = (text, lane) => caption(tip.append("div"), text, lane), probs = posteriorsIn(cell);
+  const add = (text, group) => caption(tip.append("div"), text, group), probs = posteriorsIn(cell);
   tip.attr("hidden", null).node().replaceChildren();
   add(placeOf(cell));
   for (const track of line.tracks) add(`${track.name}: ${valueIn(cell, track)}`);
-  add(`decoded: ${decodedIn(cell).map((lane) => lanes[lane].name).join(", ")}`);
-  for (const lane of d3.sort(d3.range(lanes.length), (j) => -probs[j]).slice(0, 5)) {
-    if (probs[lane] > 0) add(`${lanes[lane].name} ${(100 * probs[lane]).toFixed(1)}%`, lanes[lane]);
+  add(`decoded: ${decodedIn(cell).map((group) => groups[group].name).join(", ")}`);
+  for (const group of d3.sort(d3.range(groups.length), (j) => -probs[j]).slice(0, 5)) {
+    if (probs[group] > 0) add(`${groups[group].name} ${(100 * probs[group]).toFixed(1)}%`, groups[group]);
   }
   const box = tip.node().getBoundingClientRect(), right = event.clientX + 16 + box.width < innerWidth;
   tip.style("left", `${Math.max(0, right ? event.clientX + 16 : event.clientX - 16 - box.width)}px`)

@@ -1,10 +1,10 @@
 // The main figure: panels that share one time axis, stacked in one SVG so that it can be saved whole.
-const fewLanes = lanes.length <= 8;
-const laneNames = lanes.map((lane) => shorten(lane.name, 12));
+const fewGroups = groups.length <= 8;
+const groupNames = groups.map((group) => shorten(group.name, 12));
 const valueTicks = line.tracks.flatMap((track) => (track.numbers ? d3.ticks(...d3.extent(track.numbers.flatMap((bin) => bin.slice(0, 2))), 8) : []));
 const symbolNames = (track) => track.symbols?.map((symbol) => shorten(symbol, 12)) ?? [];
-const marginLeft = Math.max(52, roomFor([...laneNames, ...valueTicks.map(tickText), ...line.tracks.flatMap(symbolNames)])), marginRight = 22;
-const laneAxis = { type: "band", domain: d3.range(lanes.length), tickFormat: (lane) => laneNames[lane], tickSize: 0, padding: 0.14 };
+const marginLeft = Math.max(52, roomFor([...groupNames, ...valueTicks.map(tickText), ...line.tracks.flatMap(symbolNames)])), marginRight = 22;
+const groupAxis = { type: "band", domain: d3.range(groups.length), tickFormat: (group) => groupNames[group], tickSize: 0, padding: 0.14 };
 
 function numberPanel(track, view) {
   const single = view.x2 - view.x1 === view.last - view.first && view.last - view.first <= 3 * view.pixels;
@@ -12,11 +12,11 @@ function numberPanel(track, view) {
   const points = drawn.map((cell) => extremesIn(cell, track)), height = [190, 140][line.tracks.length - 1] ?? 100;
   const y = { grid: true, nice: true, ticks: height / 45, tickFormat: tickText };
   if (single) {
-    const steps = points.map(([point], i) => point ?? { x: drawn[i].x, y: NaN, lane: 0 });
+    const steps = points.map(([point], i) => point ?? { x: drawn[i].x, y: NaN, group: 0 });
     return { title: track.name, height, y, marks: [
       track.angle ? null : Plot.line(steps, { x: "x", y: "y", z: (d) => sequenceAt(d.x), stroke: "#b4bcc6", strokeWidth: 1 }),
       Plot.dot(steps, { x: "x", y: "y", fill: colourOf, r: Math.max(1.7, Math.min(3.5, view.pixels / steps.length / 2.5)),
-        symbol: (d) => (fewLanes ? d3.symbolsFill[[0, 5, 3, 2, 1, 4, 6][d.lane % 7]] : "circle") }),
+        symbol: (d) => (fewGroups ? d3.symbolsFill[[0, 5, 3, 2, 1, 4, 6][d.group % 7]] : "circle") }),
     ] };
   }
   // Each cell reaches from its least value to its greatest, each half in the colour of the state there.
@@ -30,7 +30,7 @@ function numberPanel(track, view) {
 
 function symbolPanel(track, view) {
   const room = view.pixels / (view.last - view.first);
-  const words = track.texts && d3.range(view.first, view.last).map((bin) => ({ x: edges[bin] + 0.5, text: shorten(track.texts[bin], 14), lane: line.decoded[bin][0] }));
+  const words = track.texts && d3.range(view.first, view.last).map((bin) => ({ x: edges[bin] + 0.5, text: shorten(track.texts[bin], 14), group: line.decoded[bin][0] }));
   if (words && room >= 9) {
     const long = roomFor(words.map((word) => word.text)), slanted = long - 12 > room && long > 22;
     return { title: track.name, height: slanted ? long * 0.8 + 14 : 30, y: { axis: null }, marks: [
@@ -45,8 +45,8 @@ function symbolPanel(track, view) {
   // Each symbol has a row of bars, as high as its share of a window and coloured by the window's commonest state.
   const windows = cells(view.first, view.last, view.pixels / 6), size = windows[0].x2 - windows[0].x1;
   const shares = windows.flatMap((cell) => {
-    const lane = d3.mode(line.decoded.slice(cell.from, cell.to).flat());
-    return sharesIn(cell, track).map((share, code) => ({ ...cell, share, code, lane }));
+    const group = d3.mode(line.decoded.slice(cell.from, cell.to).flat());
+    return sharesIn(cell, track).map((share, code) => ({ ...cell, share, code, group }));
   });
   const top = d3.max(shares, (d) => d.share) || 1, rows = d3.range(track.symbols.length), names = symbolNames(track);
   return {
@@ -67,28 +67,28 @@ function visibleRuns(view) {
 }
 
 function pathPanel(view) {
-  return { title: "most probable path", height: 17 * lanes.length, y: laneAxis, marks: [
-    Plot.barX(laneAxis.domain, { y: Plot.identity, x1: view.x1, x2: view.x2, fill: "#f3f5f7" }),
-    Plot.barX(visibleRuns(view), { y: "lane", x1: "x1", x2: "x2", fill: colourOf }),
+  return { title: "most probable path", height: 17 * groups.length, y: groupAxis, marks: [
+    Plot.barX(groupAxis.domain, { y: Plot.identity, x1: view.x1, x2: view.x2, fill: "#f3f5f7" }),
+    Plot.barX(visibleRuns(view), { y: "group", x1: "x1", x2: "x2", fill: colourOf }),
   ] };
 }
 
 function posteriorPanel(view) {
   const probs = view.cells.map(posteriorsIn);
-  const corners = lanes.flatMap((_, lane) => view.cells.flatMap((cell, i) =>
-    [cell.x1, cell.x2].map((x) => ({ x, lane, y1: 1 - d3.sum(probs[i].slice(0, lane)), y2: 1 - d3.sum(probs[i].slice(0, lane + 1)) }))));
+  const corners = groups.flatMap((_, group) => view.cells.flatMap((cell, i) =>
+    [cell.x1, cell.x2].map((x) => ({ x, group, y1: 1 - d3.sum(probs[i].slice(0, group)), y2: 1 - d3.sum(probs[i].slice(0, group + 1)) }))));
   return { title: "probability of each state", height: 90, y: { domain: [0, 1], ticks: 2, tickFormat: ".0%" }, marks: [
-    Plot.areaY(corners, { x: "x", y1: "y1", y2: "y2", z: "lane", fill: colourOf, fillOpacity: 0.85 }),
+    Plot.areaY(corners, { x: "x", y1: "y1", y2: "y2", z: "group", fill: colourOf, fillOpacity: 0.85 }),
   ] };
 }
 
-// With many states a stack cannot be read, so each lane is shaded by its own probability.
+// With many states a stack cannot be read, so each group is shaded by its own probability.
 function shadedPanel(view) {
-  const shades = cells(view.first, view.last, view.pixels / 3).flatMap((cell) => posteriorsIn(cell).map((p, lane) => ({ ...cell, p, lane })));
-  return { title: "probability of each state, with the most probable path in black", height: 16 * lanes.length, y: laneAxis, marks: [
-    Plot.barX(laneAxis.domain, { y: Plot.identity, x1: view.x1, x2: view.x2, fill: "#f3f5f7" }),
-    Plot.barX(shades.filter((d) => d.p > 0.01), { y: "lane", x1: "x1", x2: "x2", fill: colourOf, fillOpacity: "p" }),
-    Plot.barX(visibleRuns(view), { y: "lane", x1: "x1", x2: "x2", fill: ink, insetTop: 5.5, insetBottom: 5.5 }),
+  const shades = cells(view.first, view.last, view.pixels / 3).flatMap((cell) => posteriorsIn(cell).map((p, group) => ({ ...cell, p, group })));
+  return { title: "probability of each state, with the most probable path in black", height: 16 * groups.length, y: groupAxis, marks: [
+    Plot.barX(groupAxis.domain, { y: Plot.identity, x1: view.x1, x2: view.x2, fill: "#f3f5f7" }),
+    Plot.barX(shades.filter((d) => d.p > 0.01), { y: "group", x1: "x1", x2: "x2", fill: colourOf, fillOpacity: "p" }),
+    Plot.barX(visibleRuns(view), { y: "group", x1: "x1", x2: "x2", fill: ink, insetTop: 5.5, insetBottom: 5.5 }),
   ] };
 }
 
@@ -97,7 +97,7 @@ function figure(first, last, width) {
   const pixels = width - marginLeft - marginRight;
   const view = { first, last, pixels, x1: edges[first], x2: edges[last], cells: cells(first, last, pixels) };
   const panels = line.tracks.map((track) => (track.numbers ? numberPanel : symbolPanel)(track, view));
-  panels.push(...(fewLanes ? [pathPanel(view), posteriorPanel(view)] : [shadedPanel(view)]));
+  panels.push(...(fewGroups ? [pathPanel(view), posteriorPanel(view)] : [shadedPanel(view)]));
   const axis = axisOf(first, last, pixels), x = d3.scaleLinear([view.x1, view.x2], [marginLeft, width - marginRight]);
   const texts = new Map(axis.ticks.filter((tick) => x(tick.x) + 3.4 * tick.text.length <= width).map((tick) => [tick.x, tick.text]));
   const breaks = line.ends.filter((end) => end > view.x1 && end < view.x2);

@@ -10,21 +10,21 @@ import (
 	"github.com/trellis-hmm/trellis/series"
 )
 
-const mostLanes = 40
+const mostGroups = 40
 
-// A lane is a state as the page shows it.
-type lane struct {
+// A group is what the page shows as one state: a state of the model, or all those that there is no room for.
+type group struct {
 	Name   string  `json:"name"`
 	Colour string  `json:"colour"`
 	Share  float64 `json:"share"` // of the steps, by the posteriors
 	// Expected is the model's mean stay, or 0 if it has none.
 	Expected float64 `json:"expected"`
-	// Lasting pairs some lengths with the share of decoded stays that go on beyond them.
-	Lasting [][2]float64 `json:"lasting"`
+	// Survival pairs some lengths with the share of decoded stays that go on beyond them.
+	Survival [][2]float64 `json:"survival"`
 
 	Stays, Steps int `json:"-"` // on the decoded path
 	timing       series.Timing
-	ended        int      // the stays that a move ended, and not the end of their sequence
+	ended        int      // the stays that a transition ended, and not the end of their sequence
 	Traits       []string `json:"-"`
 	Forever      bool     `json:"-"`
 	state        int      // or others
@@ -39,27 +39,29 @@ var palette = []string{
 	"#aa4499", "#117733", "#cc6677", "#8c6d31", "#7b68ee", "#2f4b5e", "#a6c400", "#e8375a", "#00b7c3", "#b08ea2",
 }
 
-func (a *analysis) chooseLanes() {
-	names, stays := a.model.States(), a.model.ExpectedStays()
+func (a *analysis) chooseGroups() {
+	names := a.model.States()
+	stays := a.model.ExpectedStays()
 	steps := make([]float64, len(names))
 	for _, state := range a.path {
 		steps[state]++
 	}
 	shown := largest(steps, len(steps))
-	if len(shown) > mostLanes {
-		shown = shown[:mostLanes-1]
+	if len(shown) > mostGroups {
+		shown = shown[:mostGroups-1]
 	}
 	slices.Sort(shown)
-	a.laneOf = slices.Repeat([]int{len(shown)}, len(names))
+	a.groupOf = slices.Repeat([]int{len(shown)}, len(names))
 	for j, state := range shown {
-		l := lane{Name: clip(names[state]), Colour: palette[j%len(palette)], Forever: math.IsInf(stays[state], 1), state: state, timing: a.model.Timing()}
+		l := group{Name: clip(names[state]), Colour: palette[j%len(palette)], Forever: math.IsInf(stays[state], 1), state: state, timing: a.model.Timing()}
 		if !l.Forever {
 			l.Expected = stays[state]
 		}
-		a.lanes, a.laneOf[state] = append(a.lanes, l), j
+		a.groups = append(a.groups, l)
+		a.groupOf[state] = j
 	}
 	if rest := len(names) - len(shown); rest > 0 {
-		a.lanes = append(a.lanes, lane{Name: fmt.Sprintf("%d others", rest), Colour: "#888888", state: others})
+		a.groups = append(a.groups, group{Name: fmt.Sprintf("%d others", rest), Colour: "#888888", state: others})
 	}
 }
 
@@ -73,30 +75,31 @@ func largest(values []float64, k int) []int {
 	return order[:min(k, len(order))]
 }
 
-// pooled turns rows × states into rows × lanes.
+// pooled turns rows × states into rows × groups.
 func (a *analysis) pooled(probs []float64) []float64 {
-	states, lanes := len(a.laneOf), len(a.lanes)
-	if states == lanes {
+	states, groups := len(a.groupOf), len(a.groups)
+	if states == groups {
 		return probs
 	}
-	out := make([]float64, len(probs)/states*lanes)
+	out := make([]float64, len(probs)/states*groups)
 	for row := range len(probs) / states {
 		for state, p := range probs[row*states:][:states] {
-			out[row*lanes+a.laneOf[state]] += p
+			out[row*groups+a.groupOf[state]] += p
 		}
 	}
 	return out
 }
 
-// moves gives the transition matrix among the lanes that are one state each.
-func (a *analysis) moves() [][]float64 {
-	spec, single := a.model.Spec(), len(a.lanes)
-	if a.lanes[single-1].state == others {
+// transition gives the matrix among the groups that are one state each.
+func (a *analysis) transition() [][]float64 {
+	spec := a.model.Spec()
+	single := len(a.groups)
+	if a.groups[single-1].state == others {
 		single--
 	}
 	table := slices.Collect(slices.Chunk(make([]float64, single*single), single))
 	set := func(from, to int, p float64) {
-		if i, j := a.laneOf[from], a.laneOf[to]; i < single && j < single {
+		if i, j := a.groupOf[from], a.groupOf[to]; i < single && j < single {
 			table[i][j] = rounded(p, 10)
 		}
 	}
@@ -115,15 +118,17 @@ func (a *analysis) moves() [][]float64 {
 	return table
 }
 
-// A stayCount counts the decoded stays of one length, and those of them that a move ended.
+// A stayCount counts the decoded stays of one length, and those of them that a transition ended.
 type stayCount struct{ all, ended int32 }
 
 func (a *analysis) countStays() {
-	byLength, row := make([][]stayCount, len(a.lanes)), 0
+	byLength := make([][]stayCount, len(a.groups))
+	row := 0
 	for run := range trellis.Segments(a.path, a.data.Lengths) {
-		j, length := a.laneOf[run.State], run.Last-run.First+1
-		a.lanes[j].Stays++
-		a.lanes[j].Steps += length
+		j := a.groupOf[run.State]
+		length := run.Last - run.First + 1
+		a.groups[j].Stays++
+		a.groups[j].Steps += length
 		if lack := length + 1 - len(byLength[j]); lack > 0 {
 			byLength[j] = append(byLength[j], make([]stayCount, lack)...)
 		}
@@ -131,18 +136,19 @@ func (a *analysis) countStays() {
 		row += length
 		if row < a.ends[run.Sequence] {
 			byLength[j][length].ended++
-			a.lanes[j].ended++
+			a.groups[j].ended++
 		}
 	}
-	for j := range a.lanes {
-		a.lanes[j].Lasting = lasting(byLength[j], a.lanes[j].Stays)
+	for j := range a.groups {
+		a.groups[j].Survival = survival(byLength[j], a.groups[j].Stays)
 	}
 }
 
-// lasting is Kaplan and Meier's curve. A stay that the end of its sequence cuts off at some length has
+// survival is Kaplan and Meier's curve. A stay that the end of its sequence cuts off at some length has
 // outlasted the shorter ones, and says nothing of that length itself. Steps too small to see are left out.
-func lasting(byLength []stayCount, stays int) [][2]float64 {
-	curve, share, longest := [][2]float64{{0, 1}}, 1.0, 0.0
+func survival(byLength []stayCount, stays int) [][2]float64 {
+	curve := [][2]float64{{0, 1}}
+	share, longest := 1.0, 0.0
 	for length, count := range byLength {
 		atRisk := stays - int(count.all-count.ended)
 		stays -= int(count.all)
