@@ -7,6 +7,8 @@ import (
 	"io"
 	"iter"
 	"slices"
+
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 // blocks cuts text into pieces that can be parsed apart.
@@ -16,6 +18,8 @@ type blocks struct {
 	line int  // at which rest begins
 	rest []byte
 	err  error // from in
+
+	spell timeline.Speller
 }
 
 // fill reads until rest has size bytes. From a pipe it reads once.
@@ -58,7 +62,8 @@ func (b *blocks) next(size int, whole func([]byte) int) (piece []byte, line int,
 		case b.err != nil:
 			return nil, b.line, b.err
 		case len(b.rest) >= MaxLine:
-			return nil, b.line, &LineError{Line: b.line, Reason: fmt.Sprintf("goes on for %d MB, which is the limit; is a quote left open? If quotes are plain text, give --quotes none", MaxLine>>20)}
+			return nil, b.line, &LineError{Line: b.line, Reason: fmt.Sprintf(
+				"goes on for %d MB, which is the limit; is a quote left open? If quotes are plain text, give %s", MaxLine>>20, b.spell.Set(quotesOption, "none"))}
 		}
 	}
 }

@@ -58,7 +58,7 @@ func newPlan(s Selection, columns []string, o Options) (p *plan, err error) {
 		p.watchedColumns = append(p.watchedColumns, placeOf(columns, w.name))
 	}
 	for _, text := range o.Missing {
-		if x, reason := p.notation.parse(text); reason == "" {
+		if x, fault := p.notation.parse(text); fault == noFault {
 			p.sentinels = append(p.sentinels, x)
 		}
 	}
@@ -97,14 +97,14 @@ func (p *plan) builder(rows int) *builder {
 func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
 
 func (b *builder) number(i int, cell []byte) (reason string) {
-	x, reason := b.notation.parse(view(cell))
-	if reason == "" {
+	x, fault := b.notation.parse(view(cell))
+	if fault == noFault {
 		return b.value(i, x)
 	}
 	if slices.Contains(b.Missing, view(cell)) {
 		return b.value(i, math.NaN())
 	}
-	return b.amount(i, view(cell), reason)
+	return b.amount(i, view(cell), fault)
 }
 
 func (b *builder) value(i int, x float64) (reason string) {

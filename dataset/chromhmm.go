@@ -48,7 +48,7 @@ func (f *chromHMM) header() []string {
 
 func (f *chromHMM) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 	if s.Sequence != "" {
-		return nil, errOwnSequences("a file for ChromHMM")
+		return nil, errOwnSequences("a file for ChromHMM", f.Spell)
 	}
 	work, err := f.table.chunks(s)
 	return amended(work, func(c *Chunk) {

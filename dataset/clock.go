@@ -95,8 +95,8 @@ func (c *clock) pick(chunk *Chunk) error {
 }
 
 func (c *clock) number(text string) (float64, bool) {
-	x, reason := c.options.declaredNotation().parse(text)
-	return x, reason == "" && !math.IsNaN(x)
+	x, fault := c.options.declaredNotation().parse(text)
+	return x, fault == noFault && !math.IsNaN(x)
 }
 
 // dropRow makes a row of the current chunk a missing step.

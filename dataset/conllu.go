@@ -41,7 +41,7 @@ func (*conllu) numeric(column int) bool { return column == conlluID || column ==
 
 func (f *conllu) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 	if s.Sequence != "" {
-		return nil, errOwnSequences("CoNLL-U")
+		return nil, errOwnSequences("CoNLL-U", f.Spell)
 	}
 	p, err := newPlan(s, conlluColumns, f.Options)
 	p.prose = true

@@ -9,13 +9,15 @@ import (
 	"strings"
 
 	"github.com/trellis-hmm/trellis/series"
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 // fasta reads each record as a sequence of letters, in either case.
 type fasta struct {
-	text *blocks
-	name []byte // of the current record
-	used map[string]int
+	text  *blocks
+	spell timeline.Speller
+	name  []byte // of the current record
+	used  map[string]int
 
 	decided, nucleic bool // a .faa file is decided from the start, as protein
 	midLine          bool
@@ -46,7 +48,7 @@ func wholeHeaders(text []byte) int {
 }
 
 func (f *fasta) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
-	p, err := planSymbols(s, f.columns(), Options{}, "a FASTA file")
+	p, err := planSymbols(s, f.columns(), Options{Spell: f.spell}, "a FASTA file")
 	if err != nil {
 		return nil, err
 	}
@@ -62,15 +64,15 @@ func planSymbols(s Selection, columns []string, o Options, kind string) (*plan, 
 	p, err := newPlan(s, columns, o)
 	p.prose = true
 	if s.Sequence != "" {
-		err = errOwnSequences(kind)
+		err = errOwnSequences(kind, o.Spell)
 	} else if err == nil && len(p.numbers) > 0 {
 		err = &series.ColumnError{Column: columns[0], Reason: "holds symbols, and the model wants numbers"}
 	}
 	return p, err
 }
 
-func errOwnSequences(kind string) error {
-	return fmt.Errorf("%s has its own sequences, so --sequence does not apply", kind)
+func errOwnSequences(kind string, spell timeline.Speller) error {
+	return fmt.Errorf("%s has its own sequences, so %s does not apply", kind, spell.Name(sequenceOption))
 }
 
 // letterBytes is ChunkBytes where each byte can become a whole row of results.

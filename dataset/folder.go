@@ -39,7 +39,7 @@ func PartFiles(paths []string) (files []string) {
 	return files
 }
 
-func listParts(paths []string, join bool) (parts []part, err error) {
+func listParts(paths []string, o Options) (parts []part, err error) {
 	for _, path := range paths {
 		found, err := partsOf(path)
 		if err != nil {
@@ -50,8 +50,8 @@ func listParts(paths []string, join bool) (parts []part, err error) {
 	switch {
 	case len(parts) == 0:
 		return nil, errors.New("there is no file to read")
-	case join && len(parts) == 1 && !parts[0].inFolder:
-		return nil, OptionError("--join needs several files, or a folder")
+	case o.Join && len(parts) == 1 && !parts[0].inFolder:
+		return nil, OptionError(o.Spell.Name(joinOption) + " needs several files, or a folder")
 	}
 	seen := map[string]bool{}
 	for i, p := range parts {
@@ -59,7 +59,7 @@ func listParts(paths []string, join bool) (parts []part, err error) {
 			return nil, errors.New("a data file is named twice; give each once")
 		}
 		seen[filepath.Clean(p.path)] = true
-		if join {
+		if o.Join {
 			parts[i].table, parts[i].loose = "", false
 		}
 	}

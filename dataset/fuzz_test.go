@@ -91,7 +91,7 @@ func FuzzStrayQuotes(f *testing.F) {
 		s.ChunkBytes = int(size)
 		got, err := read(t, saved(t, "data", strings.Join(lines, "\n")), Options{Expected: []string{"w"}}, s)
 		_, headerLost := errors.AsType[*series.ColumnError](err) // most rows have another width by the rules of CSV
-		if err == nil && len(got.values) != len(lines)-1 || err != nil && len(lines) > 1 && !headerLost && !strings.Contains(err.Error(), "--quotes") {
+		if err == nil && len(got.values) != len(lines)-1 || err != nil && len(lines) > 1 && !headerLost && !strings.Contains(err.Error(), "Options.Quotes") {
 			t.Fatalf("%q is read as %q, %v", lines, got.values, err)
 		}
 	})
@@ -156,12 +156,12 @@ func FuzzNumbers(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		spelt := func(n notation) string {
-			x, reason := n.parse(text)
-			return strconv.FormatUint(math.Float64bits(x), 16) + reason
+			x, fault := n.parse(text)
+			return strconv.FormatUint(math.Float64bits(x), 16) + " " + strconv.Itoa(int(fault))
 		}
 		for _, mark := range []byte{0, '.', ','} {
 			guessed := notation{mark: mark}
-			if _, reason := guessed.parse(text); reason == "" && spelt(guessed) != spelt(notation{'.', true}) && spelt(guessed) != spelt(notation{',', true}) {
+			if _, fault := guessed.parse(text); fault == noFault && spelt(guessed) != spelt(notation{'.', true}) && spelt(guessed) != spelt(notation{',', true}) {
 				t.Fatalf("%q with the mark %q is %s", text, mark, spelt(guessed))
 			}
 		}

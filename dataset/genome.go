@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/trellis-hmm/trellis/series"
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 // A genomeCheck follows the rows' positions across chunks and files. A fault in them is never a mere
@@ -21,9 +22,9 @@ func newGenomeCheck(r *Reader, s Selection) genomeCheck {
 	columns := r.PositionColumns()
 	switch {
 	case s.Positions != nil && r.counted():
-		return &binnedTrack{track: newTrack(), Positions: *s.Positions}
+		return &binnedTrack{track: newTrack(r.options.Spell), Positions: *s.Positions}
 	case s.Positions != nil:
-		return &intervalTrack{track: newTrack(), Positions: *s.Positions}
+		return &intervalTrack{track: newTrack(r.options.Spell), Positions: *s.Positions}
 	case columns != nil && foldName(s.Sequence) == foldName(columns[0]):
 		return &sortedIntervals{echo: s.Echo, starts: map[string]*int{}}
 	}
@@ -87,13 +88,16 @@ func (o *sortedIntervals) check(c *Chunk) {
 // A track is what BED and bedGraph results need: each sequence and each chromosome in one piece, and
 // each base in one row at most.
 type track struct {
+	spell                  timeline.Speller
 	from                   *source
 	table, sequence        string // the current ones
 	sequences, chromosomes map[string]bool
 	last                   interval
 }
 
-func newTrack() track { return track{sequences: map[string]bool{}, chromosomes: map[string]bool{}} }
+func newTrack(spell timeline.Speller) track {
+	return track{spell: spell, sequences: map[string]bool{}, chromosomes: map[string]bool{}}
+}
 
 // open notes the next file, and checks that one thing names its chromosomes.
 func (t *track) open(from *source, s *Selection, hasColumn bool) error {
@@ -103,9 +107,10 @@ func (t *track) open(from *source, s *Selection, hasColumn bool) error {
 	named := hasColumn || isFASTA || isChromHMM
 	switch {
 	case named && s.Positions.Chromosome != "":
-		return OptionError("the data name their chromosomes, so --chromosome does not apply")
+		return OptionError("the data name their chromosomes, so " + t.spell.Name(chromosomeOption) + " does not apply")
 	case !named && s.Positions.Chromosome == "" && s.Sequence == "":
-		return OptionError("the data name no chromosome; give --chromosome NAME, or name its column with --sequence")
+		return OptionError(fmt.Sprintf("the data name no chromosome; give %s, or name its column with %s",
+			t.spell.Set(chromosomeOption, "NAME"), t.spell.Name(sequenceOption)))
 	}
 	return nil
 }
@@ -147,9 +152,10 @@ func (t *binnedTrack) begin(from *source, s *Selection) error {
 	_, isFASTA := from.own.(*fasta)
 	switch {
 	case isFASTA && t.BinSize != 0:
-		return OptionError("each letter of FASTA has its own position, so --bin-size does not apply")
+		return OptionError("each letter of FASTA has its own position, so " + t.spell.Name(binSizeOption) + " does not apply")
 	case !isFASTA && (t.BinSize < 1 || t.BinSize > MaxBinSize):
-		return OptionError("the rows have no columns start and end; if they are bins of equal size from the start of a chromosome, give --bin-size, which in ChromHMM is 200 by default")
+		return OptionError("the rows have no columns start and end; if they are bins of equal size from the start of a chromosome, give " +
+			t.spell.Name(binSizeOption) + ", which in ChromHMM is 200 by default")
 	}
 	return t.open(from, s, false)
 }
@@ -181,7 +187,7 @@ type intervalTrack struct {
 
 func (t *intervalTrack) begin(from *source, s *Selection) error {
 	if t.BinSize != 0 {
-		return OptionError("the rows have their own start and end, so --bin-size does not apply")
+		return OptionError("the rows have their own start and end, so " + t.spell.Name(binSizeOption) + " does not apply")
 	}
 	t.at, s.Echo = from.findPositions(), true
 	if err := t.open(from, s, t.at.chrom >= 0); err != nil || t.at.chrom >= 0 || t.Chromosome != "" {

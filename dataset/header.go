@@ -110,7 +110,7 @@ func bestReading(piece []byte, line int, o Options) (best *reading) {
 	}
 	for _, separator := range tried {
 		const mostRows = 60
-		text := records{separator: separator, quotes: quoting{rule: quoteRules[o.Quotes]}, rest: piece, next: line}
+		text := records{separator: separator, quotes: o.quoting(), rest: piece, next: line}
 		r := &reading{separator: separator, rows: sampleRows(text, mostRows)}
 		if !r.measure(o.HeaderLine > 0) {
 			return nil

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -68,7 +67,7 @@ func (j *jsonLines) addKeys(object gjson.Result) {
 	}
 }
 
-var stringOrNaN = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(\\.|[^"\\])*"|NaN`) })
+var stringOrNaN = pattern(`"(\\.|[^"\\])*"|NaN`)
 
 // withoutNaN puts null for the bare NaN that Python writes.
 func withoutNaN(object []byte) []byte {

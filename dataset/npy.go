@@ -54,7 +54,7 @@ func openArray(in *bufio.Reader, whole func() (*io.SectionReader, error), o Opti
 	shape := slices.Concat(about.Shape, []int{1})
 	switch {
 	case len(about.Shape) == 0 || len(about.Shape) > 2 || slices.Min(shape) < 0 || shape[0] > 1<<40:
-		return nil, fmt.Errorf("the array has the shape %v; make it steps × columns, and give its sequences with --lengths", about.Shape)
+		return nil, fmt.Errorf("the array has the shape %v; make it steps × columns, and give its sequences with %s", about.Shape, o.Spell.Name(lengthsOption))
 	case shape[1] > MaxColumns:
 		return nil, errTooWide
 	}
@@ -65,9 +65,9 @@ func openArray(in *bufio.Reader, whole func() (*io.SectionReader, error), o Opti
 		}
 	}
 	if o.Lengths != "" {
-		a.lengths, err = readLengths(o.Lengths, a.rows)
+		a.lengths, err = readLengths(o, a.rows)
 		if err != nil {
-			return nil, fmt.Errorf("--lengths %s: %w", o.Lengths, err)
+			return nil, fmt.Errorf("%s %s: %w", o.Spell.Name(lengthsOption), o.Lengths, err)
 		}
 	}
 	return a, nil
@@ -104,13 +104,13 @@ func (a *array) openColumns(whole func() (*io.SectionReader, error)) error {
 	return nil
 }
 
-func readLengths(path string, rows int) (lengths []int, err error) {
-	file, err := os.Open(path)
+func readLengths(o Options, rows int) (lengths []int, err error) {
+	file, err := os.Open(o.Lengths)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	a, err := openArray(bufio.NewReader(file), func() (*io.SectionReader, error) { return nil, errNotLengths }, Options{})
+	a, err := openArray(bufio.NewReader(file), func() (*io.SectionReader, error) { return nil, errNotLengths }, Options{Spell: o.Spell})
 	if err != nil {
 		return nil, err
 	}
@@ -217,7 +217,7 @@ func (a *array) vector(raw []byte, column int) vector {
 
 func (a *array) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 	if s.Sequence != "" && a.Lengths != "" {
-		return nil, errors.New("--lengths and --sequence both say where sequences begin; give one")
+		return nil, fmt.Errorf("%s and %s both say where sequences begin; give one", a.Spell.Name(lengthsOption), a.Spell.Name(sequenceOption))
 	}
 	p, err := newPlan(s, a.names, a.Options)
 	ends := slices.Clone(a.lengths)

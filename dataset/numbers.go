@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/trellis-hmm/trellis/series"
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 var (
@@ -36,38 +37,60 @@ func (o Options) declaredNotation() notation {
 	return notation{decimalMarks[o.Decimal], o.Decimal != ""}
 }
 
-// parse gives NaN for a missing value, or the reason why text is no number.
-func (n notation) parse(text string) (x float64, reason string) {
+// A numberFault says why a text is no number. It is not yet a message, since most callers need none.
+type numberFault int
+
+const (
+	noFault numberFault = iota
+	ambiguousMark
+	otherMark
+	notANumber
+)
+
+func (f numberFault) reason(text string, spell timeline.Speller) string {
+	quoted := series.Quote(strings.TrimSpace(text))
+	switch f {
+	case ambiguousMark:
+		return quoted + " could have decimals or thousands" + sayWhich(spell, decimalOption, "point", "comma")
+	case otherMark:
+		return quoted + " has another decimal mark than the rest, and a file can have only one" + sayWhich(spell, decimalOption, "point", "comma")
+	}
+	return quoted + " is not a number; correct it, or if it stands for a missing value, name it with " + spell.Name(missingOption)
+}
+
+// parse reads a number. It gives NaN for a missing value.
+func (n notation) parse(text string) (float64, numberFault) {
 	if x, short := parseShort(text, cmp.Or(n.mark, '.')); short {
-		return x, ""
+		return x, noFault
 	}
 	if n.mark != ',' {
 		if x, err := strconv.ParseFloat(text, 64); err == nil {
-			return x, ""
+			return x, noFault
 		}
 	}
 	text = strings.TrimSpace(text)
 	if isMissingNumber(text) {
-		return math.NaN(), ""
+		return math.NaN(), noFault
 	}
-	const settle = "; say which with --decimal point or --decimal comma"
 	withPoint, pointFits := parseMarked(text, ".", ",")
 	withComma, commaFits := parseMarked(text, ",", ".")
+	readsTwoWays := pointFits && commaFits && withPoint != withComma
+	hasUsualMark := strings.Contains(text, ",") == (n.mark == ',')
 	switch {
-	case pointFits && commaFits && withPoint != withComma && !n.declared && strings.Contains(text, ",") != (n.mark == ','):
-		return 0, series.Quote(text) + " could have decimals or thousands" + settle
+	case readsTwoWays && !n.declared && !hasUsualMark:
+		return 0, ambiguousMark
 	case pointFits && n.mark != ',':
-		return withPoint, ""
+		return withPoint, noFault
 	case commaFits && n.mark != '.':
-		return withComma, ""
+		return withComma, noFault
 	case pointFits || commaFits:
-		return 0, series.Quote(text) + " has another decimal mark than the rest, and a file can have only one" + settle
+		return 0, otherMark
 	case strings.EqualFold(text, "true"):
-		return 1, ""
+		return 1, noFault
 	case strings.EqualFold(text, "false"):
-		return 0, ""
+		return 0, noFault
 	}
-	return 0, series.Quote(text) + " is not a number; correct it, or if it stands for a missing value, name it with --missing"
+	return 0, notANumber
 }
 
 var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}

@@ -95,13 +95,14 @@ func (s *source) check(o Options) error {
 	case len(s.own.columns()) == 0:
 		return errNoRows
 	case o.Lengths != "" && !isArray:
-		return errors.New("--lengths is for a .npy array; in a table, name the column with --sequence")
+		return fmt.Errorf("%s is for a .npy array; in a table, name the column with %s", o.Spell.Name(lengthsOption), o.Spell.Name(sequenceOption))
 	case o.Sheet != "" && !isWorkbook:
-		return errors.New("--sheet is for an .xlsx workbook, and this is none")
+		return errors.New(o.Spell.Name(sheetOption) + " is for an .xlsx workbook, and this is none")
 	case o.Quotes != "" && s.typed():
-		return OptionError("--quotes is for a table in text, and this is none")
+		return OptionError(o.Spell.Name(quotesOption) + " is for a table in text, and this is none")
 	case (isTrack || isCorpus) && (o.UnitsRow || o.EmptyRows != "" || o.Totals != ""):
-		return OptionError("--units-row, --empty-rows and --totals are for tables, and not for BED, bedGraph or CoNLL-U")
+		return OptionError(fmt.Sprintf("%s, %s and %s are for tables, and not for BED, bedGraph or CoNLL-U",
+			o.Spell.Name(unitsRowOption), o.Spell.Name(emptyRowsOption), o.Spell.Name(totalsOption)))
 	}
 	return nil
 }
@@ -192,18 +193,19 @@ func (s *source) openText(in *bufio.Reader, o Options) (format, error) {
 		return nil, err
 	}
 	o.EmptyRows = s.emptyRows(o.EmptyRows)
-	text, kind := &blocks{in: in, live: s.live, line: 1}, extension(s.name)
+	text := &blocks{in: in, live: s.live, line: 1, spell: o.Spell}
+	kind := extension(s.name)
 	if bytes.Contains(start[:len(start)-1], []byte("\r")) && !bytes.Contains(start, newline) {
 		text.in = returnsAsNewlines{in}
 	}
 	if s.isFromSpark() && kind == ".csv" && o.Quotes == "" {
-		text = &blocks{in: &withoutBackslashes{text: text}, live: s.live, line: 1}
+		text = &blocks{in: &withoutBackslashes{text: text}, live: s.live, line: 1, spell: o.Spell}
 	}
 	switch {
 	case o.Tokens != "":
 		return &tokens{text, o}, nil
 	case start[0] == '>' || slices.Contains(fastaExtensions, kind):
-		return &fasta{text: text, used: map[string]int{}, decided: kind == ".faa"}, nil
+		return &fasta{text: text, spell: o.Spell, used: map[string]int{}, decided: kind == ".faa"}, nil
 	case bytes.HasPrefix(start, []byte(`{"`)) || bytes.HasPrefix(start, []byte(`{ `)) || slices.Contains(jsonExtensions, kind):
 		return openJSONLines(text, o)
 	case o.HeaderLine != 0 || o.Separator != "": // these say that it is a table

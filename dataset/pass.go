@@ -29,6 +29,9 @@ var errEnough = errors.New("the caller wants no more rows")
 func (r *Reader) newPass(ctx context.Context, s Selection, yield func(*Chunk, error) bool) *pass {
 	s.ChunkBytes = cmp.Or(s.ChunkBytes, 512<<10)
 	s.Sequence = r.SequenceColumn(s)
+	if s.Time.Spell == nil {
+		s.Time.Spell = r.options.Spell
+	}
 	s.Echo = s.Echo && s.Positions == nil
 	p := &pass{Reader: r, Selection: s, ctx: ctx, yield: yield, units: columnUnits{}, censuses: map[int]*census{}}
 	p.genome = newGenomeCheck(r, s)
@@ -51,7 +54,8 @@ func (p *pass) run() (err error) {
 
 func (p *pass) readAll() error {
 	if p.loose != "" && p.Sequence == "" && !p.labelled() {
-		return OptionError(fmt.Sprintf("the files in %s could be one sequence, or one each; give --join for one, name the files for one each, or give --sequence", p.loose))
+		return OptionError(fmt.Sprintf("the files in %s could be one sequence, or one each; give %s for one, name the files for one each, or give %s",
+			p.loose, p.options.Spell.Name(joinOption), p.options.Spell.Name(sequenceOption)))
 	}
 	err := p.read(p.source)
 	for i := 0; i < len(p.later) && err == nil; i++ {
@@ -71,7 +75,7 @@ func (p *pass) doubt(c *census) error {
 	if c == nil || p.options.Symbols == "exact" || isCorpus || len(p.lines) == 0 { // running text has no marks, and no categories
 		return nil
 	}
-	row, reason := c.doubt()
+	row, reason := c.doubt(p.options.Spell)
 	if reason == "" {
 		return nil
 	}

@@ -61,8 +61,9 @@ func (s *source) counted() bool {
 // parsePosition also takes the 1e+05 of R and the 5000.0 of pandas.
 func parsePosition(text string) (position int, ok bool) {
 	const mostExact = 1 << 53
-	x, reason := notation{mark: '.'}.parse(text)
-	return int(x), reason == "" && x >= 0 && x < mostExact && x == math.Trunc(x) && isDigits(text[:1])
+	x, fault := notation{mark: '.'}.parse(text)
+	isWhole := x >= 0 && x < mostExact && x == math.Trunc(x)
+	return int(x), fault == noFault && isWhole && isDigits(text[:1])
 }
 
 // An interval is some bases of a chromosome, counted from 0 and without the end.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 // A quoteRule says what a quote at the start of a cell means.
@@ -18,13 +20,19 @@ const (
 
 var quoteRules = map[string]quoteRule{"": judged, "strict": strict, "none": ignored}
 
-const ignoreQuotes = "; if quotes are plain text in this file, give --quotes none"
-
 // quoting is a rule, with the shape of a row that it judges by.
 type quoting struct {
 	rule          quoteRule
 	width, widest int                       // a row's fewest and most cells; 0 until the header is known
 	plausible     func(cells [][]byte) bool // if set, tells a row from prose that is as wide
+	spell         timeline.Speller
+}
+
+func (o Options) quoting() quoting { return quoting{rule: quoteRules[o.Quotes], spell: o.Spell} }
+
+// advice ends a message about a fault that a stray quote may have caused.
+func (q quoting) advice() string {
+	return "; if quotes are plain text in this file, give " + q.spell.Set(quotesOption, "none")
 }
 
 func (q quoting) fits(cells [][]byte) bool {
@@ -97,8 +105,8 @@ func (r *records) judgeLines(text []byte, long span) {
 	r.next += bytes.Count(r.raw, newline)
 	if 4*rows > 3*len(votes) {
 		r.outcome = inDoubt
-		r.fault = &LineError{Line: r.line, Reason: fmt.Sprintf(
-			"opens a quote that closes on line %d, and these lines could be one row or several; say which with --quotes strict or --quotes none", r.next-1)}
+		reason := fmt.Sprintf("opens a quote that closes on line %d, and these lines could be one row or several", r.next-1)
+		r.fault = &LineError{Line: r.line, Reason: reason + sayWhich(r.quotes.spell, quotesOption, "strict", "none")}
 	}
 }
 
@@ -125,8 +133,8 @@ func (q quoting) couldBeRow(cells [][]byte) bool {
 func (p *plan) couldRead(cells [][]byte) bool {
 	for _, column := range p.numbers {
 		text := view(unquote(cells[column]))
-		_, reason := p.notation.parse(text)
-		if reason != "" && !looksNumeric(text) && !slices.Contains(p.Missing, text) {
+		_, fault := p.notation.parse(text)
+		if fault != noFault && !looksNumeric(text) && !slices.Contains(p.Missing, text) {
 			return false
 		}
 	}

@@ -16,53 +16,6 @@ import (
 	"github.com/trellis-hmm/trellis/timeline"
 )
 
-// Options say how to read a file. The zero value suits most.
-type Options struct {
-	// Tokens, "chars" or "words", reads text with one sequence a line, as the column "token".
-	Tokens string
-	// Sheet names the sheet of a workbook.
-	Sheet string
-	// Lengths is the path of a .npy array with the steps in each sequence of another.
-	Lengths string
-	// Missing lists further spellings of a missing value, such as -999.
-	Missing []string
-	// Expected names columns that the caller will ask for. They help to find the header and the sheet.
-	Expected []string
-
-	// These settle what a file leaves in doubt.
-	Separator  string // "comma", "tab", "semicolon", "pipe" or "space"
-	Quotes     string // "strict" if a quote at the start of a cell always opens it, or "none" if quotes are text
-	Decimal    string // "point" or "comma"
-	HeaderLine int    // from 1, or [NoHeader]
-	UnitsRow   bool   // the row below the header is no step
-	EmptyRows  string // "missing" or "skip"
-	Totals     string // "skip" or "keep" a last row that begins with Total
-	Symbols    string // "exact", or "fold" to ignore case and padding
-
-	// Join reads several files as one table, so that a sequence goes on from one to the next.
-	Join bool
-
-	Warn    func(string) // if set, is told of anything that is left out
-	Threads int          // 0 means all
-
-	jsonKeys   []string // of all the parts of a table in JSON Lines
-	typedCells bool     // only text has quotes; see typed_cells.go
-}
-
-// An OptionError reports an option that does not suit the data, or one that they need.
-type OptionError string
-
-func (e OptionError) Error() string { return string(e) }
-
-// NoHeader is the HeaderLine of a table without one. Its columns are named 0, 1 and so on.
-const NoHeader = -1
-
-func (o *Options) warn(text string) {
-	if o.Warn != nil {
-		o.Warn(text)
-	}
-}
-
 // A Selection says what to take from a file.
 type Selection struct {
 	// Schema names the columns. An alphabet that is empty, but not nil, takes any symbol.
@@ -198,12 +151,12 @@ func Open(path string, o Options) (*Reader, error) { return OpenAll([]string{pat
 // OpenAll is [Open] for files and folders that are read one after another. No sequence goes on from
 // one to the next, unless the options join them.
 func OpenAll(paths []string, o Options) (*Reader, error) {
-	parts, err := listParts(paths, o.Join)
+	parts, err := listParts(paths, o)
 	if err != nil {
 		return nil, err
 	}
 	if len(parts) > 1 && o.Lengths != "" {
-		return nil, errors.New("--lengths describes one array; give one data file with it")
+		return nil, fmt.Errorf("%s describes one array; give one data file with it", o.Spell.Name(lengthsOption))
 	}
 	o.jsonKeys = keysOfParts(parts, o)
 	r := &Reader{options: o, several: len(parts) > 1}
@@ -225,7 +178,8 @@ func OpenAll(paths []string, o Options) (*Reader, error) {
 	}
 	r.opened, r.later = []*source{r.source}, parts
 	if o.Join && r.labelled() {
-		return nil, errors.Join(OptionError(r.name+" has its own sequences, so --join does not apply"), r.Close())
+		refusal := OptionError(fmt.Sprintf("%s has its own sequences, so %s does not apply", r.name, o.Spell.Name(joinOption)))
+		return nil, errors.Join(refusal, r.Close())
 	}
 	return r, nil
 }

@@ -126,36 +126,36 @@ func TestEachWayToSaveATableReadsAlike(t *testing.T) {
 	}
 }
 
-func TestDoubtsNameTheLineAndTheFlag(t *testing.T) {
+func TestDoubtsNameTheLineAndTheOption(t *testing.T) {
 	flow, sky := numbersOf("flow"), symbolsOf("sky")
 	for _, c := range []struct {
-		content    string
-		s          Selection
-		line, flag string
-		settled    Options
-		want       string
+		content      string
+		s            Selection
+		line, option string
+		settled      Options
+		want         string
 	}{
-		{"a,flow\n1,\"1,234\"\n", flow, "line 2", "--decimal", Options{Decimal: "point"}, "1234"},
-		{"a;flow\n1;1,234\n", flow, "line 2", "--decimal", Options{Decimal: "comma"}, "1.234"},
-		{"a;flow\n1;2,5\n2;1.234\n", flow, "line 3", "--decimal", Options{Decimal: "comma"}, "2.5 1234"},
-		{"a;flow\n2,5;1.234\n", flow, "line 2", "--decimal", Options{Decimal: "point"}, "1.234"},
-		{"flow\n1\n\n3\n", flow, "line 3", "--empty-rows", Options{EmptyRows: "missing"}, "1 NaN 3"},
-		{"0\n1\n1\n", numbersOf("0"), "line 1", "--header none", Options{HeaderLine: NoHeader}, "0 1 1"},
-		{"0\n1\n1\n", numbersOf("0"), "line 1", "--header 1", Options{HeaderLine: 1}, "1 1"},
-		{"1.5,2\n3,4\n", numbersOf("1"), "line 1", "--header none", Options{HeaderLine: NoHeader}, "2 4"},
-		{"a,flow\n,-\n1,2\n", flow, "line 2", "--units-row", Options{UnitsRow: true}, "2"},
-		{"a,flow\n-,\n1,2\n", flow, "line 2", "--units-row", Options{UnitsRow: true}, "2"},
-		{"flow\n-\n2\n", flow, "line 2", "--units-row", Options{UnitsRow: true}, "2"},
-		{"a,flow\n1,2\nTotal,2\n", flow, "line 3", "--totals", Options{Totals: "skip"}, "2"},
-		{"a,flow\n1,lost\n2,-999.0\n3,4\n", flow, "line 2", "--missing", Options{Missing: []string{"lost", "-999"}}, "NaN NaN 4"},
-		{"sky\nwet\nWet\n", sky, "line 3", "--symbols fold", Options{Symbols: "fold"}, "wet wet"},
-		{"sky\nwet\n\"wet \"\n", sky, "line 3", "--symbols exact", Options{Symbols: "exact"}, "wet wet "},
-		{"sky\nwet\nNA\n", sky, "line 3", "--missing", Options{Missing: []string{"NA"}}, "wet ∅"},
-		{"sky\nNA\n1.0\nWET\n", symbolsOf("sky", "wet", "1"), "line 4", "--symbols fold", Options{Symbols: "fold"}, "∅ 1 wet"},
+		{"a,flow\n1,\"1,234\"\n", flow, "line 2", "Options.Decimal", Options{Decimal: "point"}, "1234"},
+		{"a;flow\n1;1,234\n", flow, "line 2", "Options.Decimal", Options{Decimal: "comma"}, "1.234"},
+		{"a;flow\n1;2,5\n2;1.234\n", flow, "line 3", "Options.Decimal", Options{Decimal: "comma"}, "2.5 1234"},
+		{"a;flow\n2,5;1.234\n", flow, "line 2", "Options.Decimal", Options{Decimal: "point"}, "1.234"},
+		{"flow\n1\n\n3\n", flow, "line 3", "Options.EmptyRows", Options{EmptyRows: "missing"}, "1 NaN 3"},
+		{"0\n1\n1\n", numbersOf("0"), "line 1", "Options.HeaderLine = NoHeader", Options{HeaderLine: NoHeader}, "0 1 1"},
+		{"0\n1\n1\n", numbersOf("0"), "line 1", "Options.HeaderLine = 1", Options{HeaderLine: 1}, "1 1"},
+		{"1.5,2\n3,4\n", numbersOf("1"), "line 1", "Options.HeaderLine = NoHeader", Options{HeaderLine: NoHeader}, "2 4"},
+		{"a,flow\n,-\n1,2\n", flow, "line 2", "Options.UnitsRow", Options{UnitsRow: true}, "2"},
+		{"a,flow\n-,\n1,2\n", flow, "line 2", "Options.UnitsRow", Options{UnitsRow: true}, "2"},
+		{"flow\n-\n2\n", flow, "line 2", "Options.UnitsRow", Options{UnitsRow: true}, "2"},
+		{"a,flow\n1,2\nTotal,2\n", flow, "line 3", "Options.Totals", Options{Totals: "skip"}, "2"},
+		{"a,flow\n1,lost\n2,-999.0\n3,4\n", flow, "line 2", "Options.Missing", Options{Missing: []string{"lost", "-999"}}, "NaN NaN 4"},
+		{"sky\nwet\nWet\n", sky, "line 3", `Options.Symbols = "fold"`, Options{Symbols: "fold"}, "wet wet"},
+		{"sky\nwet\n\"wet \"\n", sky, "line 3", `Options.Symbols = "exact"`, Options{Symbols: "exact"}, "wet wet "},
+		{"sky\nwet\nNA\n", sky, "line 3", "Options.Missing", Options{Missing: []string{"NA"}}, "wet ∅"},
+		{"sky\nNA\n1.0\nWET\n", symbolsOf("sky", "wet", "1"), "line 4", `Options.Symbols = "fold"`, Options{Symbols: "fold"}, "∅ 1 wet"},
 	} {
 		path := saved(t, "data.csv", c.content)
-		if _, err := read(t, path, Options{}, c.s); err == nil || !strings.Contains(err.Error(), c.line) || !strings.Contains(err.Error(), c.flag) {
-			t.Errorf("%q: got %v, want %s and %s", c.content, err, c.line, c.flag)
+		if _, err := read(t, path, Options{}, c.s); err == nil || !strings.Contains(err.Error(), c.line) || !strings.Contains(err.Error(), c.option) {
+			t.Errorf("%q: got %v, want %s and %s", c.content, err, c.line, c.option)
 		}
 		if got, err := read(t, path, c.settled, c.s); err != nil || got.String() != c.want {
 			t.Errorf("%q, settled: got %v, %v, want %s", c.content, got, err, c.want)
@@ -250,8 +250,8 @@ func TestTypedSymbolsWithoutAnEcho(t *testing.T) {
 }
 
 func TestWorkbookFaultsNameTheSheet(t *testing.T) {
-	if _, err := read(t, "testdata/openpyxl.xlsx", Options{}, numbersOf("flow")); err == nil || !strings.Contains(err.Error(), "--sheet") {
-		t.Errorf("got %v, want to be asked for --sheet", err)
+	if _, err := read(t, "testdata/openpyxl.xlsx", Options{}, numbersOf("flow")); err == nil || !strings.Contains(err.Error(), "Options.Sheet") {
+		t.Errorf("got %v, want to be asked for Options.Sheet", err)
 	}
 	_, err := read(t, "testdata/openpyxl.xlsx", Options{Sheet: "Data"}, symbolsOf("note", "two\nlines", "x"))
 	if err == nil || !strings.Contains(err.Error(), `sheet "data", row 6`) {

@@ -104,7 +104,7 @@ func (r *records) splitStrictly(text []byte) (long span, unclosed bool) {
 		if at < len(text) && text[at] == '"' {
 			end := afterQuoted(text, at)
 			if end < 0 {
-				r.fault = &LineError{Line: r.line, Reason: "opens a quote that is never closed" + ignoreQuotes}
+				r.fault = &LineError{Line: r.line, Reason: "opens a quote that is never closed" + r.quotes.advice()}
 				return cmp.Or(long, span{at, len(text)}), true
 			}
 			if lineEnd == 0 {
@@ -114,7 +114,7 @@ func (r *records) splitStrictly(text []byte) (long span, unclosed bool) {
 				long = span{at, end}
 			}
 			if !closesCell(text[end:], r.separator) {
-				r.fault = &LineError{Line: r.line, Reason: `has text after a closing quote; inside quotes, write a quote as ""` + ignoreQuotes}
+				r.fault = &LineError{Line: r.line, Reason: `has text after a closing quote; inside quotes, write a quote as ""` + r.quotes.advice()}
 				return long, false
 			}
 			at = end

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/trellis-hmm/trellis/internal/grouping"
-	"github.com/trellis-hmm/trellis/timeline"
 )
 
 // suspects are the columns that may have taken the place of a model's sequence column, by their places
@@ -33,7 +32,7 @@ func (p *pass) checkSuspects(chunk *Chunk) error {
 		}
 		column := chunk.column(p.watched, place)
 		if suspect.Add(column) {
-			return grouping.Doubt(p.LostSequence, column.Name, timeline.Flag)
+			return grouping.Doubt(p.LostSequence, column.Name, p.spellSequence)
 		}
 		if suspect.Cleared() {
 			p.watched[place].done.Store(true)
@@ -41,6 +40,14 @@ func (p *pass) checkSuspects(chunk *Chunk) error {
 		}
 	}
 	return nil
+}
+
+// spellSequence writes the two ways out of that doubt: to name the column, or to name none.
+func (p *pass) spellSequence(_, column string) string {
+	if column == "" {
+		return p.options.Spell.Set(lostSequenceOption, "")
+	}
+	return p.options.Spell.Set(sequenceOption, column)
 }
 
 // watch adds a watched column, and gives its place.

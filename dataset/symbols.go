@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/trellis-hmm/trellis/series"
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 // fold takes case, padding, a full stop and the typing of accents out of a symbol.
@@ -99,7 +100,7 @@ func (b *builder) respell(a *alphabet, text string) (code int32, reason string) 
 	case a.Unknown != "":
 		return a.codes[a.Unknown], ""
 	case alike:
-		return code, fmt.Sprintf("%s; if case and padding mean nothing, give --symbols fold", a.Refusal(text))
+		return code, fmt.Sprintf("%s; if case and padding mean nothing, give %s", a.Refusal(text), b.Spell.Set(symbolsOption, "fold"))
 	case !b.prose && isMissingWord(text):
 		return series.Missing, ""
 	}
@@ -129,7 +130,7 @@ func (c *census) add(batch *series.Batch, i, before int) error {
 
 // doubt finds a category that is probably a slip, and the row where it begins. In a vocabulary,
 // "The" beside "the" is none.
-func (c *census) doubt() (row int, reason string) {
+func (c *census) doubt(spell timeline.Speller) (row int, reason string) {
 	const mostCategories = 20
 	if len(c.rows) > mostCategories {
 		return 0, ""
@@ -141,11 +142,12 @@ func (c *census) doubt() (row int, reason string) {
 	slices.SortFunc(symbols, func(a, b string) int { return c.rows[a] - c.rows[b] })
 	for k, symbol := range symbols {
 		if isMissingWord(symbol) {
-			return c.rows[symbol], fmt.Sprintf("%s could be a missing value or a symbol; say which with --missing '%s' or --symbols exact", series.Quote(symbol), symbol)
+			return c.rows[symbol], fmt.Sprintf("%s could be a missing value or a symbol; say which with %s or %s",
+				series.Quote(symbol), spell.Set(missingOption, symbol), spell.Set(symbolsOption, "exact"))
 		}
 		if like := slices.IndexFunc(symbols[:k], func(other string) bool { return fold(other) == fold(symbol) }); like >= 0 {
-			return c.rows[symbol], fmt.Sprintf("%s and %s differ only in case or padding; make them one with --symbols fold, or keep both with --symbols exact",
-				series.Quote(symbol), series.Quote(symbols[like]))
+			return c.rows[symbol], fmt.Sprintf("%s and %s differ only in case or padding; make them one with %s, or keep both with %s",
+				series.Quote(symbol), series.Quote(symbols[like]), spell.Set(symbolsOption, "fold"), spell.Set(symbolsOption, "exact"))
 		}
 	}
 	return 0, ""

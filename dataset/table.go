@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/trellis-hmm/trellis/series"
@@ -25,7 +26,7 @@ type table struct {
 const firstPiece = 64 << 10
 
 func openTable(text *blocks, o Options) (*table, error) {
-	quotes := quoting{rule: quoteRules[o.Quotes]}
+	quotes := o.quoting()
 	for {
 		piece, line, err := text.next(firstPiece, func(text []byte) int { return wholeRecords(text, ',', quotes) })
 		if errors.Is(err, io.EOF) {
@@ -65,7 +66,8 @@ func (t *table) takeHeader(r *reading, piece []byte) error {
 		return errors.New("the file is not UTF-8 text, nor of another kind that Trellis reads; save it as CSV in UTF-8, or as .xlsx")
 	case t.HeaderLine == 0 && r.headless(t.names):
 		return &LineError{Line: header.line, Reason: fmt.Sprintf(
-			"has only numbers, so the file may have no header; say --header none to name the columns 0, 1 and so on, or --header %d if these are names", header.line)}
+			"has only numbers, so the file may have no header; say %s to name the columns 0, 1 and so on, or %s if these are names",
+			t.Spell.Set(headerOption, "none"), t.Spell.Set(headerOption, strconv.Itoa(header.line)))}
 	}
 	return nil
 }
@@ -160,7 +162,7 @@ func (t *table) parse(p *plan, piece []byte, line int, empty string, mayEnd bool
 			}
 			r.cells = r.cells[:0]
 			if empty == "" {
-				fault = &LineError{Line: r.line, Reason: "is empty, which could be a missing step or mere spacing; say which with --empty-rows missing or --empty-rows skip"}
+				fault = &LineError{Line: r.line, Reason: "is empty, which could be a missing step or mere spacing" + sayWhich(t.Spell, emptyRowsOption, "missing", "skip")}
 			}
 		case r.line == t.firstLine && t.UnitsRow:
 			continue
@@ -168,7 +170,7 @@ func (t *table) parse(p *plan, piece []byte, line int, empty string, mayEnd bool
 			if t.Totals == "skip" {
 				continue
 			}
-			fault = &LineError{Line: r.line, Reason: "looks like a row of totals, and not like a step; say which with --totals skip or --totals keep"}
+			fault = &LineError{Line: r.line, Reason: "looks like a row of totals, and not like a step" + sayWhich(t.Spell, totalsOption, "skip", "keep")}
 		case fault == nil && len(r.cells) != len(t.names):
 			fault = t.checkWidth(&r)
 		case fault == nil && r.line == t.firstLine:
@@ -194,9 +196,10 @@ func (t *table) checkWidth(r *records) *LineError {
 	if len(r.cells) > MaxColumns {
 		return &LineError{Line: r.line, Reason: fmt.Sprintf("has more than %d cells, which is the limit", MaxColumns)}
 	}
-	reason := fmt.Sprintf("has %d cells, and the header has %d; correct it, or if the table is misread, give --separator or --header", len(r.cells), len(t.names))
+	reason := fmt.Sprintf("has %d cells, and the header has %d; correct it, or if the table is misread, give %s or %s",
+		len(r.cells), len(t.names), t.Spell.Name(separatorOption), t.Spell.Name(headerOption))
 	if t.quotes.rule != ignored && bytes.IndexByte(r.raw, '"') >= 0 {
-		reason += ignoreQuotes
+		reason += t.quotes.advice()
 	}
 	return &LineError{Line: r.line, Reason: reason}
 }
@@ -210,10 +213,12 @@ func (t *table) checkUnits(p *plan, r *records) *LineError {
 	hasDash := slices.Contains(cellTexts(r.cells), "-") && !slices.Contains(t.Missing, "-")
 	for i, column := range p.numbers {
 		text := string(unquote(r.cells[column]))
-		_, reason := p.notation.parse(text)
-		if (reason != "" || text == "-" || text == "" && hasDash) && !slices.Contains(t.Missing, text) {
-			return &LineError{Line: r.line, Column: p.Schema.Numbers[i].Name, Reason: series.Quote(text) +
-				" is not a number; if the row holds units give --units-row, if it is the header give --header, and if this is a missing value name it with --missing"}
+		_, fault := p.notation.parse(text)
+		couldBeUnit := fault != noFault || text == "-" || text == "" && hasDash
+		if couldBeUnit && !slices.Contains(t.Missing, text) {
+			return &LineError{Line: r.line, Column: p.Schema.Numbers[i].Name, Reason: fmt.Sprintf(
+				"%s is not a number; if the row holds units give %s, if it is the header give %s, and if this is a missing value name it with %s",
+				series.Quote(text), t.Spell.Name(unitsRowOption), t.Spell.Name(headerOption), t.Spell.Name(missingOption))}
 		}
 	}
 	return nil

@@ -94,8 +94,8 @@ func TestQuotesInDoubtNameTheWayOut(t *testing.T) {
 	const content = "n,word\n1,a\n2,\"go\n3,home\"\n"
 	words, lenient := symbolsOf("word"), symbolsOf("word")
 	lenient.BadRow = func(err error) { t.Errorf("rows were taken as one bad row: %v", err) }
-	refuses(t, "data", content, Options{}, words, "line 3", "line 4", "--quotes")
-	refuses(t, "data", content, Options{}, lenient, "line 3", "--quotes")
+	refuses(t, "data", content, Options{}, words, "line 3", "line 4", "Options.Quotes")
+	refuses(t, "data", content, Options{}, lenient, "line 3", "Options.Quotes")
 	reads(t, "data", content, Options{Quotes: "strict"}, words, "a go\n3,home")
 	reads(t, "data", content, Options{Quotes: "none"}, words, `a "go home"`)
 	refuses(t, "data", "n,word\n1,\"a\n", Options{Quotes: "strict"}, words, "line 2: opens a quote")
@@ -319,7 +319,7 @@ func TestSparksQuotesReadInBothItsWays(t *testing.T) {
 
 func TestFoldersInDoubt(t *testing.T) {
 	for want, files := range map[string]map[string]string{
-		"--join":                {"a.csv": "flow\n1\n", "b.csv": "flow\n2\n"},
+		"Options.Join":          {"a.csv": "flow\n1\n", "b.csv": "flow\n2\n"},
 		"no data files":         {"_SUCCESS": ""},
 		"no rows":               {"part-0.csv": "flow\n", "part-1.csv": ""},
 		"only its log":          {"_delta_log/0.json": "{}", "part-0.csv": "flow\n1\n"},

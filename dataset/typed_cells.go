@@ -16,9 +16,9 @@ func holdsText(cell []byte) bool { return len(cell) > 0 && cell[0] == '"' }
 
 // typedNumber is number for a value that the file did not hold as text.
 func (b *builder) typedNumber(i int, cell []byte) (reason string) {
-	x, reason := typedNotation.parse(view(cell))
-	if reason != "" {
-		return b.number(i, cell) // it is no number in any notation, but --missing may name it
+	x, fault := typedNotation.parse(view(cell))
+	if fault != noFault {
+		return b.number(i, cell) // it is no number in any notation, but Options.Missing may name it
 	}
 	return b.value(i, x)
 }

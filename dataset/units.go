@@ -38,15 +38,15 @@ func cutUnit(text string) (number string, unit rune) {
 	return number, unit
 }
 
-// amount adds a cell that is no bare number, if a unit is all that is wrong with it. refusal says why it is none.
-func (b *builder) amount(i int, text, refusal string) (reason string) {
+// amount adds a cell that is no bare number, if a unit is all that is wrong with it. fault says why it is none.
+func (b *builder) amount(i int, text string, fault numberFault) (reason string) {
 	number, unit := cutUnit(text)
 	if unit == noUnit || !looksNumeric(number) {
-		return refusal
+		return fault.reason(text, b.Spell)
 	}
-	x, reason := b.notation.parse(number)
-	if reason != "" {
-		return reason
+	x, fault := b.notation.parse(number)
+	if fault != noFault {
+		return fault.reason(number, b.Spell)
 	}
 	if b.units == nil {
 		b.units = map[string][]rune{}

@@ -19,7 +19,7 @@ func bedName(name string) string { return defused(strings.Join(strings.Fields(na
 // writeBED writes the runs of the column state.
 func writeBED(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
 	if l.Positions == nil || !slices.Equal(l.Columns, []string{"state"}) {
-		return errors.New("BED holds segments; write it with decode --segments")
+		return fmt.Errorf("BED holds segments; write it with %s", l.Spell.Name(segmentsOption))
 	}
 	return l.writeRuns(w, "", 0, lots)
 }
@@ -27,11 +27,11 @@ func writeBED(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
 // writeBedGraph writes the runs of one of our columns.
 func writeBedGraph(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
 	if l.Positions == nil || !strings.HasPrefix(l.Columns[0], "p_") {
-		return errors.New("bedGraph holds probabilities; write it with smooth or filter")
+		return fmt.Errorf("bedGraph holds probabilities; write it with %s", l.Spell.Name(probabilitiesOption))
 	}
 	track := slices.IndexFunc(l.Columns, func(name string) bool { return name == l.Track || name == "p_"+l.Track })
 	if track < 0 {
-		return fmt.Errorf("bedGraph holds one column; choose from %s with --track", series.List(l.Columns))
+		return fmt.Errorf("bedGraph holds one column; choose from %s with %s", series.List(l.Columns), l.Spell.Name(trackOption))
 	}
 	return l.writeRuns(w, fmt.Sprintf("track type=bedGraph name=%q\n", l.Columns[track]), track, lots)
 }

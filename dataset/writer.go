@@ -14,6 +14,7 @@ import (
 
 	"github.com/trellis-hmm/trellis/internal/files"
 	"github.com/trellis-hmm/trellis/internal/parallel"
+	"github.com/trellis-hmm/trellis/timeline"
 )
 
 // A Layout describes a table of results.
@@ -35,6 +36,8 @@ type Layout struct {
 	Track     string
 	// Abandoned, if set, is asked while a format that had to wait for all rows is written. Its error ends that.
 	Abandoned func() error
+	// Spell is as in [Options].
+	Spell timeline.Speller
 }
 
 // Rows are some rows of a table of results.

@@ -95,7 +95,7 @@ func openWorkbook(whole func() (*io.SectionReader, error), o Options) (chosen *s
 		chosen = s
 	}
 	if chosen == nil {
-		return nil, fmt.Errorf("the workbook has the sheets %s; say which to read with --sheet", series.List(names))
+		return nil, fmt.Errorf("the workbook has the sheets %s; say which to read with %s", series.List(names), o.Spell.Name(sheetOption))
 	}
 	return chosen, nil
 }
@@ -131,7 +131,7 @@ func (w *workbook) openSheet(name string, o Options) (*sheet, error) {
 		o.HeaderLine = s.lines[o.HeaderLine-1]
 	}
 	o.Quotes = "strict" // they are our own
-	s.table, err = openTable(&blocks{in: bytes.NewReader(text), line: 1}, o)
+	s.table, err = openTable(&blocks{in: bytes.NewReader(text), line: 1, spell: o.Spell}, o)
 	return s, err
 }
 

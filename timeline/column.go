@@ -176,7 +176,7 @@ func unreadable(candidates []Column, o Options) string {
 		texts := c.sample()
 		if slices.Contains([]string{"date", "datetime", "timestamp"}, strings.Join(words(c.Name), "")) && len(texts) > 0 && c.Kind(o) == 0 {
 			return fmt.Sprintf("column %q has %q, which is no date that Trellis knows, so the rows keep their order; write dates as 2024-01-31, or give %s",
-				c.Name, texts[0], o.option("time", ""))
+				c.Name, texts[0], o.Spell.Set(timeOption, ""))
 		}
 	}
 	return ""

@@ -142,7 +142,7 @@ func (t *Timeline) Covers(id int32, now Time, batch *series.Batch, row, line int
 	case now.form == 0:
 		direction = 0
 	case direction != now.dayFirst().Key().Compare(last.dayFirst().Key()):
-		return false, t.fault(line, "the checkpoint covers this row or not, as day or month comes first; say which with %s or %s", t.option("dates", "dmy"), t.option("dates", "mdy"))
+		return false, t.fault(line, "the checkpoint covers this row or not, as day or month comes first; say which with %s or %s", t.Spell.Set(datesOption, "dmy"), t.Spell.Set(datesOption, "mdy"))
 	}
 	if direction > 0 || direction == 0 && !saved.isNextTie(s.skippedTies, t.replayed, checksum(batch, row)) {
 		s.restored = false

@@ -121,7 +121,7 @@ func (t *Timeline) isLate(s *trend, now Time) bool {
 }
 
 func (t *Timeline) absentFault(at *mark) *RowError {
-	return t.fault(at.row, "%s is no time like the others, so the row has no place; correct it, or keep the rows' order with %s", at.text, t.option("time", ""))
+	return t.fault(at.row, "%s is no time like the others, so the row has no place; correct it, or keep the rows' order with %s", at.text, t.Spell.Set(timeOption, ""))
 }
 
 // follow notes which way a sequence goes from its last row to this one, and gives the time with its fold.
@@ -181,7 +181,7 @@ func settled(now Time, order DayOrder) Time {
 
 func (t *Timeline) doubt(row int, what string) *RowError {
 	return t.fault(row, "%s could have its day or its month first, and that changes %s; say which with %s or %s",
-		t.unclear.text, what, t.option("dates", "dmy"), t.option("dates", "mdy"))
+		t.unclear.text, what, t.Spell.Set(datesOption, "dmy"), t.Spell.Set(datesOption, "mdy"))
 }
 
 // liveFault finds the first row that cannot be answered as it comes.
@@ -204,7 +204,7 @@ func (t *Timeline) liveFault() (fault *RowError) {
 		return nil
 	}
 	return t.fault(falls.row, "%s is earlier than the row before it, and a pipe cannot be sorted; give a file, name a forgotten %s, or keep the rows' order with %s",
-		falls.text, t.option("sequence", "COLUMN"), t.option("time", ""))
+		falls.text, t.Spell.Set(sequenceOption, "COLUMN"), t.Spell.Set(timeOption, ""))
 }
 
 // Cleared reports whether a column that is only watched can no longer raise a doubt.
@@ -225,7 +225,7 @@ func (t *Timeline) Verdict() (sort bool, err error) {
 	switch {
 	case t.onlyWatched() && r.falls != nil && r.rises == nil:
 		return false, t.fault(r.falls.row, "falls from here to the end, so the newest row may come first; if this is the time give %s, and otherwise %s",
-			t.option("time", t.column), t.option("time", ""))
+			t.Spell.Set(timeOption, t.column), t.Spell.Set(timeOption, ""))
 	case t.onlyWatched() || t.InOrder():
 		return false, nil
 	case t.inDoubt() && t.Every != "":
@@ -234,7 +234,7 @@ func (t *Timeline) Verdict() (sort bool, err error) {
 		return false, t.doubt(t.unclear.row, "the order")
 	case t.Inferred && r.turns != nil:
 		return false, t.fault(r.turns.row, "the dates go both ways, and turn at %s; if the rows are of several sequences give %s, to sort them %s, and to keep their order %s",
-			r.turns.text, t.option("sequence", "COLUMN"), t.option("time", t.column), t.option("time", ""))
+			r.turns.text, t.Spell.Set(sequenceOption, "COLUMN"), t.Spell.Set(timeOption, t.column), t.Spell.Set(timeOption, ""))
 	case t.absent != nil:
 		return false, t.absentFault(t.absent)
 	}

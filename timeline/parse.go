@@ -206,13 +206,12 @@ func twoDigits(text string, at int) int {
 	return int(tens)*10 + int(ones)
 }
 
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
+// These patterns are compiled when they are first needed, so that a program starts no later for them.
 var (
-	quarterPattern = lazy(`(?i)^(?:(\d{4})[ :/-]?Q([1-4])|Q([1-4])[ /-]?(\d{4}))$`)
-	weekPattern    = lazy(`^(\d{4})-?W(\d\d)$`)
+	quarterPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^(?:(\d{4})[ :/-]?Q([1-4])|Q([1-4])[ /-]?(\d{4}))$`)
+	})
+	weekPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{4})-?W(\d\d)$`) })
 )
 
 func parseDate(text string) (Time, DayOrder) {

@@ -18,7 +18,7 @@ type Request struct {
 	// Recorded is a model's. It fills in what the user leaves out.
 	Recorded series.Timing
 	// Spell is as in [Options].
-	Spell func(option, value string) string
+	Spell Speller
 }
 
 // A Choice is a request at work on one table.
@@ -79,7 +79,7 @@ func (c *Choice) Pick(first []Column) (o Options, found bool, err error) {
 	c.Warning = unreadable(first, o)
 	if recorded := c.request.Recorded; c.others && recorded.Column != "" && (!recorded.Inferred || recorded.Every != "") {
 		c.Warning = cmp.Or(c.Warning, fmt.Sprintf("the model was fitted by the times in column %s, which the data lack, so each row is a step, in their order; name the time with %s",
-			series.Quote(recorded.Column), o.option("time", "COLUMN")))
+			series.Quote(recorded.Column), o.Spell.Set(timeOption, "COLUMN")))
 	}
 	o.Every = ""
 	return o, c.parts != nil, c.checkTimeless()
@@ -108,9 +108,9 @@ func (c *Choice) checkTimeless() error {
 	o, r := c.options, c.request
 	switch {
 	case r.Every != nil && *r.Every != "":
-		return OptionError(fmt.Sprintf("%s needs a column of times; name it with %s", o.option("every", *r.Every), o.option("time", "COLUMN")))
+		return OptionError(fmt.Sprintf("%s needs a column of times; name it with %s", o.Spell.Set(everyOption, *r.Every), o.Spell.Set(timeOption, "COLUMN")))
 	case r.Dates != "":
-		return OptionError(fmt.Sprintf("%s needs a column of dates; name it with %s", o.option("dates", string(r.Dates)), o.option("time", "COLUMN")))
+		return OptionError(fmt.Sprintf("%s needs a column of dates; name it with %s", o.Spell.Set(datesOption, string(r.Dates)), o.Spell.Set(timeOption, "COLUMN")))
 	}
 	return nil
 }

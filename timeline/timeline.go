@@ -3,7 +3,6 @@ package timeline
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/trellis-hmm/trellis/series"
@@ -28,23 +27,8 @@ type Options struct {
 	// BadRow, if set, is told of a row without a time, or of one that comes late where rows are Live. It
 	// then has no time, and stays where it is.
 	BadRow func(*RowError)
-	// Spell writes an option with its value, for messages. By default it is [Flag].
-	Spell func(option, value string) string
-}
-
-// Flag writes an option as a command line has it.
-func Flag(option, value string) string {
-	if value == "" || strings.ContainsAny(value, " \t()'*?$&;<>|#") {
-		value = strconv.Quote(value)
-	}
-	return "--" + option + " " + value
-}
-
-func (o Options) option(name, value string) string {
-	if o.Spell == nil {
-		return Flag(name, value)
-	}
-	return o.Spell(name, value)
+	// Spell, if set, writes the options that errors and warnings name. By default they name the fields of Go.
+	Spell Speller
 }
 
 // A RowError reports a fault in the times. Its Row counts all that were read, from 0.
@@ -110,7 +94,7 @@ func New(first Column, o Options) (*Timeline, error) {
 	case err != nil:
 		return nil, OptionError(err.Error())
 	case !t.every.suits(t.parser.kind):
-		return nil, OptionError(fmt.Sprintf("%s does not suit column %s: dates need a unit, as in 1d, and bare numbers take none", o.option("every", o.Every), series.Quote(t.column)))
+		return nil, OptionError(fmt.Sprintf("%s does not suit column %s: dates need a unit, as in 1d, and bare numbers take none", o.Spell.Set(everyOption, o.Every), series.Quote(t.column)))
 	}
 	return t, nil
 }

@@ -47,7 +47,7 @@ func (t *Timeline) Walk(id int32, now Time, row int) (Gap, error) {
 	steps := math.Round(exact)
 	switch {
 	case steps < 1 || math.Abs(exact-steps) > slack || t.every.unit == months && exact != steps:
-		return Gap{}, t.fault(row, "%s is not a whole number of steps after %s, under %s; give the span that the rows keep", now, last, t.option("every", t.Every))
+		return Gap{}, t.fault(row, "%s is not a whole number of steps after %s, under %s; give the span that the rows keep", now, last, t.Spell.Set(everyOption, t.Every))
 	case steps > MaxGap:
 		return Gap{}, t.fault(row, "%s is %.0f steps after %s, and the limit is %d; correct it, or make the parts sequences of their own", now, steps, last, MaxGap)
 	}
@@ -96,7 +96,7 @@ func (t *Timeline) Warnings() (warnings []string) {
 	}
 	if t.Inferred && t.tied && t.reading().falls != nil {
 		warnings = append(warnings, fmt.Sprintf("column %s runs backwards, and its rows of equal time keep their order; if those run backwards too, name what orders them, as in %s",
-			series.Quote(t.column), t.option("time", t.column+",COLUMN")))
+			series.Quote(t.column), t.Spell.Set(timeOption, t.column+",COLUMN")))
 	}
 	holes, longest := t.pace.holes(t.parser.kind)
 	if holes == 0 || t.Every != "" || t.inDoubt() {
@@ -111,7 +111,7 @@ func (t *Timeline) Warnings() (warnings []string) {
 		where += " in sequence " + series.Quote(longest.sequence)
 	}
 	return append(warnings, fmt.Sprintf("column %s has %s %s, which the model takes for one step; to make absent rows missing steps, give %s",
-		series.Quote(t.column), what, where, t.option("every", "SPAN")))
+		series.Quote(t.column), what, where, t.Spell.Set(everyOption, "SPAN")))
 }
 
 // A Calendar gives the times of the steps after each sequence's last.

@@ -59,6 +59,7 @@ type input struct {
 
 // withData opens DATA, with any more of it, for use. A model, if there is one, brings its sequence column and its time.
 func (s *settings) withData(path string, model *trellis.Model, use func(*input) error) error {
+	s.reading.Spell = asFlag
 	s.reading.Warn = func(text string) { warn("%s", text) }
 	reader, err := dataset.OpenAll(append([]string{path}, s.moreData...), s.reading)
 	if err != nil {

@@ -38,7 +38,10 @@ var errStopped = errors.New("the output has failed")
 
 // writeTable writes the rows that produce emits, while it goes on to the next.
 func (s *settings) writeTable(echoed, columns []string, produce func(emit) error) error {
-	layout := dataset.Layout{Echoed: echoed, Columns: columns, Digits: s.digits, Threads: s.reading.Threads, Format: s.format, Path: s.output, Track: s.track}
+	layout := dataset.Layout{
+		Echoed: echoed, Columns: columns, Digits: s.digits, Threads: s.reading.Threads,
+		Format: s.format, Path: s.output, Track: s.track, Spell: asFlag,
+	}
 	if s.source != nil {
 		layout.Typed, layout.Positions = s.source.Typed(), s.source.placeRows()
 		if !s.toStandardOutput() { // a signal discards the file anyway

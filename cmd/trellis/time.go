@@ -1,10 +1,6 @@
 package main
 
-import (
-	"github.com/spf13/cobra"
-
-	"github.com/trellis-hmm/trellis/timeline"
-)
+import "github.com/spf13/cobra"
 
 // readsTime gives a verb the flags that put rows in the order of time. A verb that has a --time of its own
 // names the column with --order-by.
@@ -22,14 +18,6 @@ func (s *settings) readsTime(c *cobra.Command, hasTime bool) {
 		return nil
 	})
 	choose(c, (*string)(&s.time.Dates), "dates", "whether the day or the month comes first, where the dates do not show it", "dmy", "mdy")
-}
-
-// orderByFlag spells the options for a verb that has --order-by.
-func orderByFlag(option, value string) string {
-	if option == "time" {
-		option = "order-by"
-	}
-	return timeline.Flag(option, value)
 }
 
 // timeWarnings tells, once, of what the model cannot see in the data's times.
