@@ -45,7 +45,8 @@ func (b *Backlog) Push(c *Chunk) error {
 // Pop returns the oldest chunk, with its Times appended to room.
 func (b *Backlog) Pop(room []timeline.Time) (*Chunk, error) {
 	k := b.waiting[0]
-	b.waiting[0], b.waiting = backlogged{}, b.waiting[1:]
+	b.waiting[0] = backlogged{}
+	b.waiting = b.waiting[1:]
 	c, err := b.queue.Pop()
 	if err != nil {
 		return nil, err

@@ -27,7 +27,7 @@ func rowPattern(quotedCell string) string {
 // withoutBackslashes reads a table that Spark wrote as standard CSV. It rewrites only the lines that are
 // sound in Spark's way alone, since Spark can be told to write either.
 type withoutBackslashes struct {
-	text  *blocks
+	text  *pieceReader
 	ready []byte
 }
 

@@ -11,7 +11,7 @@ import (
 // bed reads BED and bedGraph: intervals of a genome, without a header and without quotes.
 type bed struct {
 	Options
-	text      *blocks
+	text      *pieceReader
 	separator byte
 	names     []string
 }
@@ -41,22 +41,32 @@ func isInterval(row []string) bool {
 
 // isBED wants more than one row's shape, which the header "site 2019 2020" has too. A file that says
 // it is BED is taken at its word, unless it has a header.
-func isBED(t top, kind string) bool {
+func isBED(t firstLines, kind string) bool {
 	hasSettings := slices.ContainsFunc(t.notes, func(note string) bool { return isBrowserLine([]byte(note)) })
-	if hasSettings || slices.Contains(bedExtensions, kind) || slices.Contains(bedGraphExtensions, kind) {
-		return len(t.rows) == 0 || len(t.rows[0]) >= len(positionColumns) && slices.ContainsFunc(t.rows[0][1:3], looksNumeric)
-	}
-	if len(t.rows) == 0 || !isInterval(t.rows[0]) {
-		return false
+	declared := hasSettings || slices.Contains(bedExtensions, kind) || slices.Contains(bedGraphExtensions, kind)
+	if len(t.rows) == 0 {
+		return declared
 	}
 	first := t.rows[0]
+	if declared {
+		return len(first) >= len(positionColumns) && slices.ContainsFunc(first[1:3], looksNumeric)
+	}
+	if !isInterval(first) {
+		return false
+	}
 	if isChromosome(first[0]) {
 		return true
 	}
 	if len(t.notes) > 0 && !isText(first[0]) { // numpy.savetxt writes a table's header as a comment
 		return false
 	}
-	return len(t.rows) > 1 && isInterval(t.rows[1]) && t.rows[1][0] == first[0] && (isText(first[0]) || t.rows[1][1] == first[2])
+	if len(t.rows) == 1 || !isInterval(t.rows[1]) {
+		return false
+	}
+	second := t.rows[1]
+	sameChromosome := second[0] == first[0]
+	adjacent := second[1] == first[2]
+	return sameChromosome && (isText(first[0]) || adjacent)
 }
 
 var chromosomeName = pattern(`^[Cc]hr[0-9A-Z_]`)
@@ -64,7 +74,7 @@ var chromosomeName = pattern(`^[Cc]hr[0-9A-Z_]`)
 func isChromosome(name string) bool { return chromosomeName().MatchString(name) }
 
 // commentedHeader gives the names in a comment just above the rows, as bedtools and the UCSC tables write it.
-func (t top) commentedHeader() []string {
+func (t firstLines) commentedHeader() []string {
 	if len(t.notes) == 0 {
 		return nil
 	}
@@ -82,7 +92,7 @@ func (t top) commentedHeader() []string {
 	return names
 }
 
-func openBED(text *blocks, t top, kind string, o Options) (*bed, error) {
+func openBED(text *pieceReader, t firstLines, kind string, o Options) (*bed, error) {
 	if len(t.rows) == 0 {
 		return nil, errNoRows
 	}
@@ -94,7 +104,7 @@ func openBED(text *blocks, t top, kind string, o Options) (*bed, error) {
 }
 
 // bedNames gives the standard names, and to any further column its number from 1.
-func bedNames(t top, kind string, expected []string) []string {
+func bedNames(t firstLines, kind string, expected []string) []string {
 	first, known := t.rows[0], bedColumns
 	header := t.commentedHeader()
 	switch {
@@ -111,7 +121,7 @@ func bedNames(t top, kind string, expected []string) []string {
 }
 
 // holdsValues tells bedGraph from BED, whose fourth column is a name.
-func holdsValues(t top, kind string, expected []string) bool {
+func holdsValues(t firstLines, kind string, expected []string) bool {
 	declares := func(note string) bool { return strings.Contains(strings.ToLower(note), "type=bedgraph") }
 	if slices.Contains(bedGraphExtensions, kind) || slices.ContainsFunc(t.notes, declares) {
 		return true
@@ -135,7 +145,10 @@ func (f *bed) rows(piece []byte, line int) iter.Seq2[int, [][]byte] {
 	return func(yield func(int, [][]byte) bool) {
 		r := records{separator: f.separator, quotes: quoting{rule: ignored}, rest: piece, next: line}
 		for r.scan() {
-			if !isBlank(r.raw, f.separator) && !isNote(r.raw) && !yield(r.line, r.cells) {
+			if isBlank(r.raw, f.separator) || isNote(r.raw) {
+				continue
+			}
+			if !yield(r.line, r.cells) {
 				return
 			}
 		}

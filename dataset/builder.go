@@ -47,7 +47,8 @@ func newPlan(s Selection, columns []string, o Options) (p *plan, err error) {
 				a.codes[symbol] = int32(code)
 			}
 		}
-		a.folded, a.finder = sync.OnceValue(a.foldedCodes), sync.OnceValue(f.Finder)
+		a.folded = sync.OnceValue(a.foldedCodes)
+		a.finder = sync.OnceValue(f.Finder)
 		p.symbols = append(p.symbols, find(f.Name))
 		p.alphabets = append(p.alphabets, a)
 	}
@@ -55,7 +56,7 @@ func newPlan(s Selection, columns []string, o Options) (p *plan, err error) {
 		p.sequence = find(s.Sequence)
 	}
 	for _, w := range s.watched {
-		p.watchedColumns = append(p.watchedColumns, placeOf(columns, w.name))
+		p.watchedColumns = append(p.watchedColumns, columnIndex(columns, w.name))
 	}
 	for _, text := range o.Missing {
 		if x, fault := p.notation.parse(text); fault == noFault {
@@ -83,7 +84,8 @@ func (p *plan) builder(rows int) *builder {
 	for i, f := range p.Schema.Symbols {
 		b.seen = append(b.seen, nil)
 		if len(f.Symbols) == 0 {
-			b.seen[i], b.Batch.Symbols.Alphabets[i] = map[string]int32{}, []string{}
+			b.seen[i] = map[string]int32{}
+			b.Batch.Symbols.Alphabets[i] = []string{}
 		}
 	}
 	if p.Echo {
@@ -166,7 +168,7 @@ func (b *builder) finish(sequence []byte, line int, fault *LineError) bool {
 	if fault != nil && !b.refuse(fault) {
 		return false
 	}
-	b.mark(line)
+	b.noteLine(line)
 	b.advance(sequence, 1)
 	return true
 }
@@ -189,7 +191,8 @@ func (b *builder) values(cells [][]byte, line int) *LineError {
 // refuse takes back the values of the row at fault. If bad rows are allowed it makes them missing, and reports true.
 func (b *builder) refuse(fault *LineError) bool {
 	numbers, codes := &b.Batch.Numbers.Values, &b.Batch.Symbols.Codes
-	*numbers, *codes = (*numbers)[:b.rows*len(b.numbers)], (*codes)[:b.rows*len(b.symbols)]
+	*numbers = (*numbers)[:b.rows*len(b.numbers)]
+	*codes = (*codes)[:b.rows*len(b.symbols)]
 	if b.BadRow == nil {
 		b.err = fault
 		return false
@@ -223,16 +226,11 @@ func (b *builder) advance(sequence []byte, rows int) {
 	b.rows += rows
 }
 
-// mark notes the line of the row that is being added.
-func (b *builder) mark(line int) {
-	if last := len(b.lines) - 1; last < 0 || b.lines[last].line+b.rows-b.lines[last].row != line {
+// noteLine records the line of the row that is being added, unless it follows from the row before.
+func (b *builder) noteLine(line int) {
+	last := len(b.lines) - 1
+	follows := last >= 0 && line-b.lines[last].line == b.rows-b.lines[last].row
+	if !follows {
 		b.lines = append(b.lines, lineMark{b.rows, line})
-	}
-}
-
-// labelEcho makes the sequence's name the first cell of each row, for a file that has no such column.
-func (b *builder) labelEcho() {
-	if echo := b.Echo; echo != nil {
-		echo.Names, echo.Lengths = b.Batch.Names, b.Batch.Lengths
 	}
 }

@@ -16,24 +16,25 @@ type chromHMM struct {
 }
 
 // isChromHMM waits for more lines of a pipe only if the first could be such a file's.
-func isChromHMM(text *blocks, t top, path string) bool {
+func isChromHMM(text *pieceReader, t firstLines, path string) bool {
 	if len(t.notes) > 0 || len(t.rows) == 0 || len(t.rows[0]) != 2 || !t.tabbed {
 		return false
 	}
 	name := filepath.Base(path)
-	if !isChromosome(t.rows[0][1]) && !strings.Contains(name, "_binary") && !strings.Contains(name, "_signal") {
+	namedLikeOne := strings.Contains(name, "_binary") || strings.Contains(name, "_signal")
+	if !isChromosome(t.rows[0][1]) && !namedLikeOne {
 		return false
 	}
-	var body top
+	var body firstLines
 	text.peekUntil(func(lines []byte) bool {
 		_, below, _ := bytes.Cut(lines, newline)
-		body = topOf(below)
+		body = firstLinesOf(below)
 		return len(body.rows) > 1
 	})
 	return len(body.rows) > 1 && !slices.ContainsFunc(body.rows[0], looksNumeric) && !slices.ContainsFunc(body.rows[1], isText)
 }
 
-func openChromHMM(text *blocks, t top, path string, o Options) (*chromHMM, error) {
+func openChromHMM(text *pieceReader, t firstLines, path string, o Options) (*chromHMM, error) {
 	o.HeaderLine, o.Separator = 2, "tab"
 	if strings.Contains(filepath.Base(path), "_binary") { // in a file of signals, 2 is a count
 		o.Missing = append(slices.Clip(o.Missing), "2")
@@ -43,7 +44,8 @@ func openChromHMM(text *blocks, t top, path string, o Options) (*chromHMM, error
 }
 
 func (f *chromHMM) header() []string {
-	return append([]string{unusedName("sequence", func(name string) bool { return hasColumn(f.names, name) })}, f.names...)
+	sequence := unusedName("sequence", func(name string) bool { return hasColumn(f.names, name) })
+	return append([]string{sequence}, f.names...)
 }
 
 func (f *chromHMM) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
@@ -51,10 +53,8 @@ func (f *chromHMM) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 		return nil, errOwnSequences("a file for ChromHMM", f.Spell)
 	}
 	work, err := f.table.chunks(s)
-	return amended(work, func(c *Chunk) {
+	return withLastStep(work, func(c *Chunk) {
 		c.Batch.Names[0] = f.chromosome
-		if c.Echo != nil {
-			c.Echo.Names, c.Echo.Lengths = c.Batch.Names, c.Batch.Lengths
-		}
+		c.nameEcho()
 	}), err
 }

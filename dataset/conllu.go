@@ -15,7 +15,7 @@ import (
 // by their number from 1.
 type conllu struct {
 	Options
-	text      *blocks
+	text      *pieceReader
 	sentences int
 	words     int // so far, in the current sentence
 }
@@ -31,8 +31,11 @@ var (
 
 const conlluID, conlluForm, conlluLemma, conlluHead = 0, 1, 2, 6
 
-func isCoNLLU(t top, kind string) bool {
-	return kind == ".conllu" || t.tabbed && len(t.rows[0]) == len(conlluColumns) && firstWord().MatchString(strings.Join(t.rows[0], "\t"))
+func isCoNLLU(t firstLines, kind string) bool {
+	if kind == ".conllu" {
+		return true
+	}
+	return t.tabbed && len(t.rows[0]) == len(conlluColumns) && firstWord().MatchString(strings.Join(t.rows[0], "\t"))
 }
 
 func (*conllu) columns() []string       { return conlluColumns }
@@ -45,12 +48,14 @@ func (f *conllu) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 	}
 	p, err := newPlan(s, conlluColumns, f.Options)
 	p.prose = true
-	return f.text.each(s.ChunkBytes, wholeLines, func(piece []byte, line int) func() *Chunk { return done(f.parse(p, piece, line)) }), err
+	return f.text.each(s.ChunkBytes, wholeLines, func(piece []byte, line int) func() *Chunk {
+		return alreadyParsed(f.parse(p, piece, line)) // Sentences are counted across pieces, so these are parsed in order.
+	}), err
 }
 
 func (f *conllu) parse(p *plan, piece []byte, line int) *Chunk {
 	b := p.builder(bytes.Count(piece, newline))
-	defer b.labelEcho()
+	defer b.nameEcho()
 	r := records{separator: '\t', quotes: quoting{rule: ignored}, rest: piece, next: line}
 	var name []byte
 	for r.scan() {
@@ -77,7 +82,8 @@ func (f *conllu) parse(p *plan, piece []byte, line int) *Chunk {
 		dropAbsent(r.cells)
 		name = strconv.AppendInt(name[:0], int64(f.sentences), 10)
 		b.watchRecord(r.cells)
-		if !b.finish(name, r.line, b.values(r.cells, r.line)) {
+		fault := b.values(r.cells, r.line)
+		if !b.finish(name, r.line, fault) {
 			break
 		}
 		if p.Echo {

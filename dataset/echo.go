@@ -65,7 +65,8 @@ func NewQueue() *Queue { return &Queue{store: spill.Store{Budget: 16 << 20}} }
 func (q *Queue) Push(c *Chunk) error {
 	var runs []byte
 	for i, name := range c.Batch.Names {
-		runs = append(binary.AppendUvarint(binary.AppendUvarint(runs, uint64(c.Batch.Lengths[i])), uint64(len(name))), name...)
+		runs = binary.AppendUvarint(runs, uint64(c.Batch.Lengths[i]))
+		runs = spill.AppendBytes(runs, name)
 	}
 	echo := cmp.Or(c.Echo, &Echo{})
 	k := queued{echo: c.Echo != nil, named: echo.Names != nil}
@@ -89,16 +90,16 @@ func (q *Queue) Pop() (*Chunk, error) {
 	}
 	c := &Chunk{Batch: &series.Batch{}}
 	for len(runs) > 0 {
-		length, a := binary.Uvarint(runs)
-		size, b := binary.Uvarint(runs[a:])
-		c.Batch.Lengths = append(c.Batch.Lengths, int(length))
-		c.Batch.Names = append(c.Batch.Names, view(runs[a+b:][:size]))
-		runs = runs[a+b+int(size):]
+		length, rest := spill.TakeCount(runs)
+		name, rest := spill.TakeBytes(rest)
+		c.Batch.Lengths = append(c.Batch.Lengths, length)
+		c.Batch.Names = append(c.Batch.Names, view(name))
+		runs = rest
 	}
 	if k.echo {
-		c.Echo = (&Echo{Text: text, Ends: ends})
+		c.Echo = &Echo{Text: text, Ends: ends}
 		if k.named {
-			c.Echo.Names, c.Echo.Lengths = c.Batch.Names, c.Batch.Lengths
+			c.nameEcho()
 		}
 	}
 	return c, nil

@@ -14,7 +14,7 @@ import (
 
 // fasta reads each record as a sequence of letters, in either case.
 type fasta struct {
-	text  *blocks
+	text  *pieceReader
 	spell timeline.Speller
 	name  []byte // of the current record
 	used  map[string]int
@@ -54,9 +54,12 @@ func (f *fasta) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 	}
 	if known := s.Schema.Symbols[0].Symbols; len(known) > 0 && !f.decided {
 		f.decided = true
-		f.nucleic = !slices.ContainsFunc(known, func(s string) bool { return strings.Trim(strings.ToUpper(s), bases+"N") != "" || len(s) > 1 })
+		isNoBase := func(s string) bool { return len(s) > 1 || strings.Trim(strings.ToUpper(s), bases+"N") != "" }
+		f.nucleic = !slices.ContainsFunc(known, isNoBase)
 	}
-	return f.text.each(p.letterBytes(), wholeHeaders, func(piece []byte, line int) func() *Chunk { return done(f.parse(p, piece, line)) }), nil
+	return f.text.each(p.letterBytes(), wholeHeaders, func(piece []byte, line int) func() *Chunk {
+		return alreadyParsed(f.parse(p, piece, line)) // A record goes on across pieces, so these are parsed in order.
+	}), nil
 }
 
 // planSymbols is newPlan for a file whose one column holds symbols, and which has its own sequences.
@@ -102,7 +105,7 @@ func looksNucleic(piece []byte) bool {
 	return 2*typical >= letters
 }
 
-// These stand in a table of codes, beside real ones.
+// These stand beside the real codes in the table that gives each byte its code.
 const (
 	unseenLetter = series.Missing - 1 - iota
 	notALetter
@@ -115,14 +118,16 @@ func (f *fasta) code(b *builder, c byte) int32 {
 		return notALetter
 	}
 	doubtful := f.nucleic && bytes.Contains([]byte(ambiguous), upper)
-	if b.seen[0] != nil && doubtful {
+	takesAnySymbol := b.seen[0] != nil
+	if takesAnySymbol && doubtful {
 		return series.Missing
 	}
-	if b.seen[0] != nil && (upper[0] < 'A' || upper[0] > 'Z') && c != '*' && c != '-' && c != '.' {
+	isLetter := upper[0] >= 'A' && upper[0] <= 'Z' || strings.IndexByte("*-.", c) >= 0
+	if takesAnySymbol && !isLetter {
 		return unknownLetter
 	}
 	for _, spelling := range [][]byte{upper, bytes.ToLower(upper)} {
-		if b.seen[0] != nil || slices.Contains(b.Schema.Symbols[0].Symbols, string(spelling)) {
+		if takesAnySymbol || slices.Contains(b.Schema.Symbols[0].Symbols, string(spelling)) {
 			code, _ := b.code(0, spelling)
 			return code
 		}
@@ -138,10 +143,11 @@ func (f *fasta) code(b *builder, c byte) int32 {
 
 func (f *fasta) parse(p *plan, piece []byte, line int) *Chunk {
 	if !f.decided {
-		f.decided, f.nucleic = true, looksNucleic(piece[:min(len(piece), 1<<14)])
+		f.decided = true
+		f.nucleic = looksNucleic(piece[:min(len(piece), 1<<14)])
 	}
 	b := p.builder(len(piece))
-	defer b.labelEcho()
+	defer b.nameEcho()
 	table := [256]int32(slices.Repeat([]int32{unseenLetter}, 256))
 	for text := range bytes.Lines(piece) {
 		switch {
@@ -156,7 +162,8 @@ func (f *fasta) parse(p *plan, piece []byte, line int) *Chunk {
 		if b.err != nil {
 			break
 		}
-		f.midLine, line = text[len(text)-1] != '\n', line+1
+		f.midLine = text[len(text)-1] != '\n'
+		line++
 	}
 	return &b.Chunk
 }
@@ -167,10 +174,13 @@ func (f *fasta) begin(header []byte) {
 	if words := strings.Fields(string(header)); len(words) > 0 {
 		name = words[0]
 	}
-	for stem := name; f.used[name] > 0; name = fmt.Sprint(stem, "#", f.used[stem]) {
+	stem := name
+	for f.used[name] > 0 {
 		f.used[stem]++
+		name = fmt.Sprint(stem, "#", f.used[stem])
 	}
-	f.name, f.used[name] = []byte(name), 1
+	f.used[name] = 1
+	f.name = []byte(name)
 }
 
 func (f *fasta) letters(b *builder, table *[256]int32, text []byte, line int) {

@@ -171,7 +171,8 @@ func keyNumber(name string) float64 {
 
 func (t *table) isEmpty() bool {
 	text := t.text.peek(false, wholeLines)
-	return errors.Is(t.text.err, io.EOF) && isBlank(text, t.separator) && (len(text) == 0 || t.EmptyRows != "missing")
+	hasMissingSteps := len(text) > 0 && t.EmptyRows == "missing"
+	return errors.Is(t.text.err, io.EOF) && isBlank(text, t.separator) && !hasMissingSteps
 }
 
 func (f *parquetFile) isEmpty() bool { return f.file.NumRows() == 0 }
@@ -180,7 +181,8 @@ func (f *parquetFile) isEmpty() bool { return f.file.NumRows() == 0 }
 // A fault in a part is reported when its turn comes.
 func keysOfParts(parts []part, o Options) (names []string) {
 	for _, p := range parts {
-		if !p.inFolder && !o.Join || !slices.Contains(jsonExtensions, extension(p.path)) {
+		isOfATable := p.inFolder || o.Join
+		if !isOfATable || !slices.Contains(jsonExtensions, extension(p.path)) {
 			continue
 		}
 		info, err := os.Stat(p.path)

@@ -21,7 +21,7 @@ type genomeCheck interface {
 func newGenomeCheck(r *Reader, s Selection) genomeCheck {
 	columns := r.PositionColumns()
 	switch {
-	case s.Positions != nil && r.counted():
+	case s.Positions != nil && r.lacksCoordinates():
 		return &binnedTrack{track: newTrack(r.options.Spell), Positions: *s.Positions}
 	case s.Positions != nil:
 		return &intervalTrack{track: newTrack(r.options.Spell), Positions: *s.Positions}
@@ -60,10 +60,11 @@ type sortedIntervals struct {
 }
 
 func (o *sortedIntervals) begin(from *source, s *Selection) error {
-	if from.counted() {
+	if from.lacksCoordinates() {
 		return errors.New("lacks the columns start and end, which the first file has")
 	}
-	o.at, s.Echo = from.findPositions(), true
+	o.at = from.findPositions()
+	s.Echo = true
 	return nil
 }
 
@@ -118,13 +119,14 @@ func (t *track) open(from *source, s *Selection, hasColumn bool) error {
 // enter notes the sequence of the next rows, and reports whether it is another.
 func (t *track) enter(sequence string) (changed bool, reason string) {
 	table := t.from.table
-	if t.from.labelled() {
+	if t.from.hasOwnSequences() {
 		table = t.from.name
 	}
 	if len(t.sequences) > 0 && table == t.table && sequence == t.sequence {
 		return false, ""
 	}
-	t.table, t.sequence = table, strings.Clone(sequence)
+	t.table = table
+	t.sequence = strings.Clone(sequence)
 	id := table + "\x00" + sequence
 	if t.sequences[id] {
 		return true, fmt.Sprintf("returns to %s, and BED and bedGraph need each sequence in one piece; %s", series.Quote(sequence), sortIntervals)
@@ -189,12 +191,13 @@ func (t *intervalTrack) begin(from *source, s *Selection) error {
 	if t.BinSize != 0 {
 		return OptionError("the rows have their own start and end, so " + t.spell.Name(binSizeOption) + " does not apply")
 	}
-	t.at, s.Echo = from.findPositions(), true
-	if err := t.open(from, s, t.at.chrom >= 0); err != nil || t.at.chrom >= 0 || t.Chromosome != "" {
-		return err
+	t.at = from.findPositions()
+	s.Echo = true
+	hasColumn := t.at.chrom >= 0
+	err := t.open(from, s, hasColumn)
+	if err == nil && !hasColumn && t.Chromosome == "" { // The sequence column then names the chromosomes.
+		t.at.chrom, err = findColumn(from.columns(), s.Sequence)
 	}
-	var err error
-	t.at.chrom, err = findColumn(from.columns(), s.Sequence)
 	return err
 }
 

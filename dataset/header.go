@@ -36,7 +36,8 @@ func sampleRows(r records, most int) (rows []sampled) {
 		if isBlank(r.raw, r.separator) {
 			continue
 		}
-		row.line, row.next, row.to = r.line, r.next, len(piece)-len(r.rest)
+		row.line, row.next = r.line, r.next
+		row.to = len(piece) - len(r.rest)
 		row.quoted = r.outcome == asWritten && len(r.cells) > 0 && isQuoted(r.cells[0])
 		if r.outcome == inDoubt {
 			row.doubt = r.fault
@@ -53,7 +54,8 @@ func likeRowAbove(scanned, again records, width int) records {
 	if len(scanned.cells) == width {
 		return scanned
 	}
-	again.cells, again.quotes.width, again.quotes.widest = nil, width, width
+	again.cells = nil
+	again.quotes.width, again.quotes.widest = width, width
 	again.scan()
 	if len(again.cells) != width || width == 1 {
 		return scanned
@@ -79,8 +81,8 @@ func count[T any](items []T, holds func(T) bool) (n int) {
 func (s sampled) filled() int      { return count(s.cells, func(cell string) bool { return cell != "" }) }
 func (s sampled) hasNumbers() bool { return slices.ContainsFunc(s.cells, looksNumeric) }
 
-// span is the number of cells up to the last that is filled.
-func (s sampled) span() int {
+// filledWidth is the number of cells up to the last that is filled.
+func (s sampled) filledWidth() int {
 	n := len(s.cells)
 	for n > 0 && s.cells[n-1] == "" {
 		n--
@@ -88,8 +90,8 @@ func (s sampled) span() int {
 	return n
 }
 
-// A reading is one way to take a table's first rows: with one separator, and the header that suits it.
-type reading struct {
+// A tableGuess is one way to take a table's first rows: with one separator, and the header that suits it.
+type tableGuess struct {
 	separator byte
 	rows      []sampled
 	width     int // of most rows
@@ -98,8 +100,8 @@ type reading struct {
 	matches   int // names that the caller expects
 }
 
-// bestReading tries each separator. It returns nil if the piece has only comments and blank rows.
-func bestReading(piece []byte, line int, o Options) (best *reading) {
+// bestGuess tries each separator. It returns nil if the piece has only comments and blank rows.
+func bestGuess(piece []byte, line int, o Options) (best *tableGuess) {
 	tried := []byte{'\t', ';', ',', '|', aligned}
 	if o.Separator != "" {
 		tried = []byte{separators[o.Separator]}
@@ -111,7 +113,7 @@ func bestReading(piece []byte, line int, o Options) (best *reading) {
 	for _, separator := range tried {
 		const mostRows = 60
 		text := records{separator: separator, quotes: o.quoting(), rest: piece, next: line}
-		r := &reading{separator: separator, rows: sampleRows(text, mostRows)}
+		r := &tableGuess{separator: separator, rows: sampleRows(text, mostRows)}
 		if !r.measure(o.HeaderLine > 0) {
 			return nil
 		}
@@ -127,22 +129,23 @@ func bestReading(piece []byte, line int, o Options) (best *reading) {
 }
 
 // measure finds the usual width, and reports whether there are any rows to have one.
-func (r *reading) measure(withComments bool) bool {
+func (r *tableGuess) measure(withComments bool) bool {
 	widths := map[int]int{}
 	r.header = slices.IndexFunc(r.rows, func(row sampled) bool { return withComments || !row.comment })
 	if r.header < 0 {
 		return false
 	}
 	for _, row := range r.rows[r.header:] {
-		widths[len(row.cells)]++
-		if widths[len(row.cells)] > r.agreeing {
-			r.width, r.agreeing = len(row.cells), widths[len(row.cells)]
+		width := len(row.cells)
+		widths[width]++
+		if widths[width] > r.agreeing {
+			r.width, r.agreeing = width, widths[width]
 		}
 	}
 	return true
 }
 
-func (r *reading) matching(i int, expected map[string]bool) int {
+func (r *tableGuess) matching(i int, expected map[string]bool) int {
 	if len(expected) == 0 {
 		return 0
 	}
@@ -150,75 +153,93 @@ func (r *reading) matching(i int, expected map[string]bool) int {
 }
 
 // lacksRowName reports whether a row is a header as R's write.table leaves it: one cell short.
-func (r *reading) lacksRowName(i int) bool {
-	last := r.rows[len(r.rows)-1]
-	return len(r.rows[i].cells) == r.width-1 && last.span() > 1 && (r.rows[i].quoted && last.quoted || r.separator == '\t' && r.width > 2 && last.span() == r.width)
+func (r *tableGuess) lacksRowName(i int) bool {
+	row, last := r.rows[i], r.rows[len(r.rows)-1]
+	if len(row.cells) != r.width-1 || last.filledWidth() <= 1 {
+		return false
+	}
+	bothQuoted := row.quoted && last.quoted
+	fullRowOfTabs := r.separator == '\t' && r.width > 2 && last.filledWidth() == r.width
+	return bothQuoted || fullRowOfTabs
 }
 
 // couldHead reports whether a row is as wide as the table, trailing separators aside.
-func (r *reading) couldHead(i int) bool {
+func (r *tableGuess) couldHead(i int) bool {
 	row, last := r.rows[i], r.rows[len(r.rows)-1]
-	return len(row.cells) == r.width || row.span() == r.width || len(row.cells) == r.width-1 && last.span() < r.width && row.span() > 1
+	onlyBodyTrails := len(row.cells) == r.width-1 && last.filledWidth() < r.width && row.filledWidth() > 1
+	return len(row.cells) == r.width || row.filledWidth() == r.width || onlyBodyTrails
 }
 
 // isTitle reports whether a row only stands above the header.
-func (r *reading) isTitle(i int) bool {
+func (r *tableGuess) isTitle(i int) bool {
 	if i+1 == len(r.rows) {
 		return false
 	}
-	row, below := r.rows[i], r.rows[i+1]
+	row, below, last := r.rows[i], r.rows[i+1], r.rows[len(r.rows)-1]
 	switch {
 	case row.comment:
 		return below.comment || !below.hasNumbers()
+	case below.hasNumbers():
+		return false
 	case r.width == 1:
-		return below.line > row.next && !below.hasNumbers() && !isMissingNumber(strings.Join(below.cells, "")) && r.rows[len(r.rows)-1].hasNumbers()
+		blankBetween := below.line > row.next
+		return blankBetween && !isMissingNumber(strings.Join(below.cells, "")) && last.hasNumbers()
+	case row.filled() != 1:
+		return false
+	case row.cells[0] != "":
+		return below.filled() > 1
 	}
-	return row.filled() == 1 && !below.hasNumbers() && (row.cells[0] != "" && below.filled() > 1 || below.filled() > 2)
+	return below.filled() > 2
 }
 
 // findHeader takes the row that has most of the expected names, or else the first that is no title.
-func (r *reading) findHeader(expected map[string]bool) {
+func (r *tableGuess) findHeader(expected map[string]bool) {
 	first, best := r.header, []int{0, 0}
 	for i := range r.rows {
 		matches := r.matching(i, expected)
-		if !r.couldHead(i) && !r.lacksRowName(i) && (i != first || matches < 2) {
+		plainlyNamed := i == first && matches >= 2
+		if !r.couldHead(i) && !r.lacksRowName(i) && !plainlyNamed {
 			continue
 		}
-		if rank := []int{matches, one(!r.isTitle(i))}; slices.Compare(rank, best) > 0 {
+		if rank := []int{matches, oneIf(!r.isTitle(i))}; slices.Compare(rank, best) > 0 {
 			r.header, best = i, rank
 		}
 	}
 }
 
-func one(holds bool) int {
+func oneIf(holds bool) int {
 	if holds {
 		return 1
 	}
 	return 0
 }
 
-// rank orders readings. The cells of a single column may hold spaces and decimal commas, so a
+// rank orders guesses. The cells of a single column may hold spaces and decimal commas, so a
 // separator counts only if the header has it too.
-func (r *reading) rank() []int {
+func (r *tableGuess) rank() []int {
 	header, bottom := r.rows[r.header], r.rows[len(r.rows)-1]
 	onTop := r.header == 0 || r.rows[r.header-1].comment
-	splits := r.width > 1 && len(header.cells) > 1 && (onTop || !header.hasNumbers() && (r.separator != aligned || bottom.hasNumbers()))
+	looksLikeNames := !header.hasNumbers() && (r.separator != aligned || bottom.hasNumbers())
+	splits := r.width > 1 && len(header.cells) > 1 && (onTop || looksLikeNames)
 	if splits || r.lacksRowName(r.header) && header.quoted {
-		return []int{r.matches, 1, one(r.separator != aligned), -header.line}
+		return []int{r.matches, 1, oneIf(r.separator != aligned), -header.line}
 	}
-	return []int{r.matches, 0, one(r.width == 1), r.agreeing, one(r.separator == ',')}
+	return []int{r.matches, 0, oneIf(r.width == 1), r.agreeing, oneIf(r.separator == ',')}
 }
 
 // names gives the header's names, without those that only trailing separators made.
-func (r *reading) names(expected []string) []string {
+func (r *tableGuess) names(expected []string) []string {
 	header := r.rows[r.header]
-	width := header.span()
+	width := header.filledWidth()
 	for _, row := range r.rows[r.header+1:] {
 		if len(row.cells) == len(header.cells) {
-			width = max(width, row.span())
+			width = max(width, row.filledWidth())
 		}
 	}
-	names := make([]string, one(r.lacksRowName(r.header) && !r.couldHead(r.header)), width+1)
+	names := make([]string, 0, width+1)
+	if r.lacksRowName(r.header) && !r.couldHead(r.header) {
+		names = append(names, "")
+	}
 	for _, name := range header.cells[:width] {
 		names = append(names, strings.Clone(name))
 	}
@@ -230,7 +251,7 @@ func (r *reading) names(expected []string) []string {
 
 // keepsHash tells a first name such as "# of visits" from the header of numpy.savetxt, which is a
 // comment above numbers alone.
-func (r *reading) keepsHash(name string, expected []string) bool {
+func (r *tableGuess) keepsHash(name string, expected []string) bool {
 	if !r.rows[r.header].hashed || r.separator == aligned || name == "" {
 		return false
 	}
@@ -241,14 +262,15 @@ func (r *reading) keepsHash(name string, expected []string) bool {
 func isText(cell string) bool { return !looksNumeric(cell) && !isMissingNumber(cell) }
 
 // headless reports whether the header could as well be data. The 0, 1, 2 that pandas writes could not.
-func (r *reading) headless(names []string) bool {
+func (r *tableGuess) headless(names []string) bool {
 	if slices.ContainsFunc(names, isText) {
 		return false
 	}
 	if len(names) > 1 && names[0] == "" && slices.Equal(names[1:], numbered(len(names)-1)) {
 		return false
 	}
-	return slices.ContainsFunc(names, looksNumeric) && (len(names)+r.matches < 3 || !slices.Equal(names, numbered(len(names))))
+	numberedByPandas := len(names)+r.matches >= 3 && slices.Equal(names, numbered(len(names)))
+	return slices.ContainsFunc(names, looksNumeric) && !numberedByPandas
 }
 
 // numbered names the columns of a file that has no header.

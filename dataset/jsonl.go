@@ -18,13 +18,13 @@ import (
 // jsonLines reads one object a line. The keys in its first piece are its columns.
 type jsonLines struct {
 	Options
-	text    *blocks
+	text    *pieceReader
 	names   []string
 	index   map[string]int
 	lateKey sync.Once
 }
 
-func openJSONLines(text *blocks, o Options) (*jsonLines, error) {
+func openJSONLines(text *pieceReader, o Options) (*jsonLines, error) {
 	o.typedCells = true
 	j := &jsonLines{Options: o, text: text, index: map[string]int{}}
 	for _, name := range o.jsonKeys {
@@ -138,7 +138,8 @@ func (j *jsonLines) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 }
 
 func (j *jsonLines) parse(p *plan, piece []byte, line int) *Chunk {
-	b, cells := p.builder(0), make([][]byte, len(j.names))
+	b := p.builder(0)
+	cells := make([][]byte, len(j.names))
 	line--
 	texts := make([]byte, 0, len(piece))
 	for text := range bytes.Lines(piece) {

@@ -37,20 +37,22 @@ var errCutShort = errors.New("the file ends before its last row")
 
 func openArray(in *bufio.Reader, whole func() (*io.SectionReader, error), o Options) (*array, error) {
 	const mostHeader = 1 << 16
-	if start, _ := in.Peek(12); len(start) < 12 || start[6] > 1 && binary.LittleEndian.Uint32(start[8:]) > mostHeader {
+	const versionAt, sizeAt, sizeEnd = 6, 8, 12 // Version 1 has a size of 16 bits, which cannot be too large.
+	start, _ := in.Peek(sizeEnd)
+	if len(start) < sizeEnd || start[versionAt] > 1 && binary.LittleEndian.Uint32(start[sizeAt:]) > mostHeader {
 		return nil, errors.New("the array's header is damaged")
 	}
 	header, err := readArrayHeader(in)
 	if err != nil {
 		return nil, fmt.Errorf("the array's header is damaged: %w", err)
 	}
-	a, about := &array{Options: o, in: in}, header.Descr
+	about := header.Descr
 	dtype := strings.Trim(about.Type, `'"`)
 	code := strings.TrimLeft(dtype, "<>|=")
 	if !slices.Contains(strings.Fields("f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1"), code) {
 		return nil, fmt.Errorf("the array has the type %.40s; save it with integers or floats", dtype)
 	}
-	a.kind, a.size, a.bigEndian = code[0], int(code[1]-'0'), dtype[0] == '>'
+	a := &array{Options: o, in: in, kind: code[0], size: int(code[1] - '0'), bigEndian: dtype[0] == '>'}
 	shape := slices.Concat(about.Shape, []int{1})
 	switch {
 	case len(about.Shape) == 0 || len(about.Shape) > 2 || slices.Min(shape) < 0 || shape[0] > 1<<40:
@@ -58,7 +60,9 @@ func openArray(in *bufio.Reader, whole func() (*io.SectionReader, error), o Opti
 	case shape[1] > MaxColumns:
 		return nil, errTooWide
 	}
-	a.rows, a.names, a.lengths = shape[0], numbered(shape[1]), shape[:1]
+	a.rows = shape[0]
+	a.names = numbered(shape[1])
+	a.lengths = []int{a.rows}
 	if about.Fortran && shape[1] > 1 {
 		if err := a.openColumns(whole); err != nil {
 			return nil, err
@@ -128,7 +132,8 @@ func readLengths(o Options, rows int) (lengths []int, err error) {
 			if !(x >= 1 && x <= float64(rows) && x == math.Floor(x)) {
 				return nil, fmt.Errorf("length %d is %v, and must be a whole number from 1 to the array's %d rows", len(lengths)+1, x, rows)
 			}
-			lengths, sum = append(lengths, int(x)), sum+int(x)
+			lengths = append(lengths, int(x))
+			sum += int(x)
 		}
 	}
 	if sum != rows {
@@ -154,9 +159,12 @@ func (a *array) read(first, rows int) (raw []byte, err error) {
 	raw = make([]byte, rows*len(a.names)*a.size)
 	if a.byColumn == nil {
 		_, err = io.ReadFull(a.in, raw)
-	}
-	for column := 0; a.byColumn != nil && column < len(a.names) && err == nil; column++ {
-		_, err = a.byColumn.ReadAt(raw[column*rows*a.size:][:rows*a.size], int64((column*a.rows+first)*a.size))
+	} else {
+		size := rows * a.size
+		for column := 0; column < len(a.names) && err == nil; column++ {
+			offset := (column*a.rows + first) * a.size
+			_, err = a.byColumn.ReadAt(raw[column*size:][:size], int64(offset))
+		}
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errCutShort
@@ -180,10 +188,13 @@ func (a *array) bits(element []byte) (word uint64) {
 }
 
 func (a *array) vector(raw []byte, column int) vector {
-	rows, spare := len(raw)/len(a.names)/a.size, 64-8*a.size
-	start, stride := column*a.size, len(a.names)*a.size
+	rows := len(raw) / len(a.names) / a.size
+	spare := 64 - 8*a.size // bits of a word, below the element
+	start := column * a.size
+	stride := len(a.names) * a.size
 	if a.byColumn != nil {
-		start, stride = start*rows, a.size
+		start *= rows
+		stride = a.size
 	}
 	numbers := make([]float64, rows)
 	for row := range numbers {
@@ -225,11 +236,12 @@ func (a *array) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 		ends[i] += ends[i-1]
 	}
 	return func(yield func(func() *Chunk) bool) {
-		for first, most := 0, p.typedRows(len(a.names)); first < a.rows; first += most {
+		most := p.typedRows(len(a.names))
+		for first := 0; first < a.rows; first += most {
 			rows := min(most, a.rows-first)
 			raw, err := a.read(first, rows)
 			if err != nil {
-				yield(done(&Chunk{err: err}))
+				yield(alreadyParsed(&Chunk{err: err}))
 				return
 			}
 			if !yield(func() *Chunk { return a.parse(p, raw, first, rows, ends) }) {
@@ -240,22 +252,24 @@ func (a *array) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 }
 
 func (a *array) parse(p *plan, raw []byte, first, rows int, ends []int) *Chunk {
-	b, columns := p.builder(rows), make([]vector, len(a.names))
+	b := p.builder(rows)
+	columns := make([]vector, len(a.names))
 	for column := range columns {
 		if p.needs(column) {
 			columns[column] = a.vector(raw, column)
 		}
 	}
 	sequence, _ := slices.BinarySearch(ends, first+1)
-	for from := 0; from < rows; sequence++ {
+	for from := 0; from < rows; {
 		to := min(ends[sequence]-first, rows)
 		if !b.vectors(columns, from, to, first, []byte(strconv.Itoa(sequence+1))) {
 			break
 		}
 		from = to
+		sequence++
 	}
 	if a.Lengths != "" {
-		b.labelEcho()
+		b.nameEcho()
 	}
 	return &b.Chunk
 }

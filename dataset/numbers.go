@@ -126,7 +126,11 @@ func parseMarked(text, mark, group string) (float64, bool) {
 	}
 	if strings.Contains(whole, group) {
 		for i, digits := range strings.Split(strings.TrimLeft(whole, "+-"), group) {
-			if !isDigits(digits) || len(digits) > 3 || i == 0 && digits[0] == '0' || i > 0 && len(digits) < 3 {
+			fits := len(digits) == 3
+			if i == 0 {
+				fits = len(digits) <= 3 && !strings.HasPrefix(digits, "0")
+			}
+			if !fits || !isDigits(digits) {
 				return 0, false
 			}
 		}
@@ -171,9 +175,10 @@ func mostlyNumbers(sample [][]string, column int) bool {
 		if column >= len(row) || isMissingNumber(row[column]) {
 			continue
 		}
-		lead--
 		if looksNumeric(row[column]) {
-			lead += 2
+			lead++
+		} else {
+			lead--
 		}
 	}
 	return lead >= 0

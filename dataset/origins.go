@@ -3,7 +3,6 @@ package dataset
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"github.com/trellis-hmm/trellis/internal/spill"
@@ -57,21 +56,22 @@ func (o *origins) row(step int) (int, error) {
 
 // InFileOrder runs produce, which emits a row of results for each step that [Reader.Chunks] yields, with its
 // echo. It passes those on in the order of the file, and without the absent steps. Sorted rows go on only
-// once produce has ended, whether it failed or not. Each lot's Values must have the same Texts.
+// once produce has ended, whether it failed or not. The Values must have the same Texts in every call.
 func (r *Reader) InFileOrder(produce func(emit func(Rows) error) error, emit func(Rows) error) (err error) {
 	var sorter spill.Sorter
 	defer func() { err = cmp.Or(err, sorter.Close()) }()
-	lot, steps := &rowsBuilder{}, 0
+	var unpacked rowsBuilder
+	steps := 0
 	fault := produce(func(rows Rows) error {
 		if r.origins == nil {
 			return emit(rows)
 		}
 		first := steps
 		steps += rows.Count
-		lot.like = rows
+		unpacked.like = rows
 		err := eachRecord(rows, func(i int, record []byte) error {
 			if !r.origins.sorted {
-				lot.add(record)
+				unpacked.add(record)
 				return nil
 			}
 			row, err := r.origins.row(first + i)
@@ -80,20 +80,20 @@ func (r *Reader) InFileOrder(produce func(emit func(Rows) error) error, emit fun
 		if err != nil || r.origins.sorted {
 			return err
 		}
-		return lot.flush(emit, rows.Written)
+		return unpacked.flush(emit, rows.Written)
 	})
 	err = sorter.Each(func(_ spill.Key, record []byte) error {
-		const lotBytes = 256 << 10
-		lot.add(record)
-		if lot.bytes < lotBytes {
+		const bytesAtOnce = 256 << 10
+		unpacked.add(record)
+		if unpacked.bytes < bytesAtOnce {
 			return nil
 		}
-		return lot.flush(emit, nil)
+		return unpacked.flush(emit, nil)
 	})
 	if err != nil {
 		return err
 	}
-	return cmp.Or(lot.flush(emit, nil), fault)
+	return cmp.Or(unpacked.flush(emit, nil), fault)
 }
 
 // eachRecord packs each row that is not absent: its values, its sequence's name if the echo has one, and its echo.
@@ -115,7 +115,7 @@ func eachRecord(rows Rows, visit func(i int, record []byte) error) error {
 			record = spill.AppendValues(record, rowOf(v.Counts, i, rows.Count))
 			record = spill.AppendValues(record, rowOf(v.Codes, i, rows.Count))
 		}
-		record = append(binary.AppendUvarint(record, uint64(len(name))), name...)
+		record = spill.AppendBytes(record, name)
 		record = append(record, rows.Echo.Row(i)...)
 		if err := visit(i, record); err != nil {
 			return err
@@ -129,7 +129,7 @@ func rowOf[T any](values []T, row, rows int) []T {
 	return values[row*width:][:width]
 }
 
-// A rowsBuilder unpacks such records into a lot.
+// A rowsBuilder unpacks such records into Rows.
 type rowsBuilder struct {
 	like  Rows
 	rows  Rows
@@ -149,9 +149,9 @@ func (b *rowsBuilder) add(record []byte) {
 		v.Counts, record = spill.TakeValues(v.Counts, record, len(like.Counts)/b.like.Count)
 		v.Codes, record = spill.TakeValues(v.Codes, record, len(like.Codes)/b.like.Count)
 	}
-	length, size := binary.Uvarint(record)
-	name, echo := record[size:][:length], b.rows.Echo
-	echo.add(record[size+int(length):])
+	name, cells := spill.TakeBytes(record)
+	echo := b.rows.Echo
+	echo.add(cells)
 	last := len(echo.Names) - 1
 	switch {
 	case b.like.Echo.Names == nil:

@@ -92,9 +92,12 @@ func (c *cursor) read(rows int) ([]parquet.Value, error) {
 		filled += n
 		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
-		} else if err != nil || n == 0 {
-			if kind := c.page.Type().Kind(); kind != parquet.ByteArray && kind != parquet.FixedLenByteArray && kind != parquet.Int96 {
-				parquet.Release(c.page) // values of the other kinds point into their page
+		}
+		if err != nil || n == 0 {
+			kind := c.page.Type().Kind()
+			valuesPointIntoPage := kind == parquet.ByteArray || kind == parquet.FixedLenByteArray || kind == parquet.Int96
+			if !valuesPointIntoPage {
+				parquet.Release(c.page)
 			}
 			c.values = nil
 		}
@@ -124,10 +127,12 @@ func (f *parquetFile) groupChunks(p *plan, group parquet.RowGroup, first int, yi
 	}
 	cursors := make([]cursor, len(needed))
 	for left := int(group.NumRows()); left > 0; {
-		rows, before := min(left, p.typedRows(len(needed))), first
-		values, faults := make([][]parquet.Value, len(needed)), make([]error, len(needed))
+		rows := min(left, p.typedRows(len(needed)))
+		before := first // The chunk is parsed after first has moved on.
+		values := make([][]parquet.Value, len(needed))
+		faults := make([]error, len(needed))
 		parallel.For(parallel.Threads(f.Threads), len(needed), func(_, k int) {
-			faults[k] = shielded(func() (err error) {
+			faults[k] = catchingPanics(func() (err error) {
 				if cursors[k].pages == nil {
 					cursors[k].pages = group.ColumnChunks()[f.leaves[needed[k]].ColumnIndex].Pages()
 				}
@@ -136,20 +141,23 @@ func (f *parquetFile) groupChunks(p *plan, group parquet.RowGroup, first int, yi
 			})
 		})
 		if err := errors.Join(faults...); err != nil {
-			yield(done(&Chunk{err: &LineError{Line: first + 1, Reason: "cannot be read from here on: " + err.Error()}}))
+			yield(alreadyParsed(&Chunk{err: &LineError{Line: first + 1, Reason: "cannot be read from here on: " + err.Error()}}))
 			return false
 		}
-		if !yield(func() *Chunk {
-			b, columns := p.builder(rows), make([]vector, len(f.names))
+		parse := func() *Chunk {
+			b := p.builder(rows)
+			columns := make([]vector, len(f.names))
 			for k, column := range needed {
 				columns[column] = f.vector(column, values[k])
 			}
 			b.vectors(columns, 0, rows, before, onlySequence)
 			return &b.Chunk
-		}) {
+		}
+		if !yield(parse) {
 			return false
 		}
-		left, first = left-rows, first+rows
+		left -= rows
+		first += rows
 	}
 	return true
 }
@@ -203,7 +211,7 @@ func (f *parquetFile) vector(column int, values []parquet.Value) vector {
 		return realVector(numbers(func(v parquet.Value) float64 { return float64(v.Float()) }), 32)
 	case kind.Kind() == parquet.Boolean:
 		out = spelt(func(out []byte, v parquet.Value) []byte { return strconv.AppendBool(out, v.Boolean()) })
-		out.numbers = numbers(func(v parquet.Value) float64 { return float64(one(v.Boolean())) })
+		out.numbers = numbers(func(v parquet.Value) float64 { return float64(oneIf(v.Boolean())) })
 	case integer != nil && !integer.IsSigned:
 		mask := uint64(math.MaxUint64) >> (64 - uint8(integer.BitWidth))
 		out = spelt(func(out []byte, v parquet.Value) []byte { return strconv.AppendUint(out, v.Uint64()&mask, 10) })
@@ -282,7 +290,9 @@ func parquetSpelling(kind parquet.Type) func(out []byte, v parquet.Value) []byte
 	return func(out []byte, v parquet.Value) []byte { // Spark's instant: nanoseconds, then a Julian day
 		const julianEpoch = 2440588
 		parts := v.Int96()
-		return time.Unix((int64(parts[2])-julianEpoch)*secondsADay, int64(parts[1])<<32|int64(parts[0])).UTC().AppendFormat(out, time.RFC3339Nano)
+		nanoseconds := int64(parts[1])<<32 | int64(parts[0])
+		days := int64(parts[2]) - julianEpoch
+		return time.Unix(days*secondsADay, nanoseconds).UTC().AppendFormat(out, time.RFC3339Nano)
 	}
 }
 
@@ -296,5 +306,7 @@ func appendDecimal(out []byte, v parquet.Value, scale int) []byte {
 			units.Sub(units, new(big.Int).Lsh(big.NewInt(1), uint(8*len(stored))))
 		}
 	}
-	return append(out, new(big.Rat).SetFrac(units, new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)).FloatString(scale)...)
+	divisor := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)
+	value := new(big.Rat).SetFrac(units, divisor)
+	return append(out, value.FloatString(scale)...)
 }

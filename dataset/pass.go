@@ -18,10 +18,10 @@ type pass struct {
 	ctx      context.Context
 	yield    func(*Chunk, error) bool
 	units    columnUnits
-	censuses map[int]*census
+	seen     map[int]*seenSymbols
 	genome   genomeCheck // nil if the rows' positions do not matter
 	suspects suspects
-	clock    *clock
+	order    *timeOrder
 }
 
 var errEnough = errors.New("the caller wants no more rows")
@@ -33,46 +33,54 @@ func (r *Reader) newPass(ctx context.Context, s Selection, yield func(*Chunk, er
 		s.Time.Spell = r.options.Spell
 	}
 	s.Echo = s.Echo && s.Positions == nil
-	p := &pass{Reader: r, Selection: s, ctx: ctx, yield: yield, units: columnUnits{}, censuses: map[int]*census{}}
+	p := &pass{Reader: r, Selection: s, ctx: ctx, yield: yield, units: columnUnits{}, seen: map[int]*seenSymbols{}}
 	p.genome = newGenomeCheck(r, s)
 	for i, f := range s.Schema.Symbols {
 		if len(f.Symbols) == 0 {
-			p.censuses[i] = &census{f.Name, map[string]int{}}
+			p.seen[i] = &seenSymbols{f.Name, map[string]int{}}
 		}
 	}
 	return p
 }
 
 func (p *pass) run() (err error) {
-	p.clock, err = p.newClock()
+	p.order, err = p.newTimeOrder()
 	if err != nil {
 		return err
 	}
 	p.watchSuspects()
-	return p.clock.finish(p.readAll())
+	return p.order.finish(p.readAll())
 }
 
 func (p *pass) readAll() error {
-	if p.loose != "" && p.Sequence == "" && !p.labelled() {
+	if p.unclearFolder != "" && p.Sequence == "" && !p.hasOwnSequences() {
 		return OptionError(fmt.Sprintf("the files in %s could be one sequence, or one each; give %s for one, name the files for one each, or give %s",
-			p.loose, p.options.Spell.Name(joinOption), p.options.Spell.Name(sequenceOption)))
+			p.unclearFolder, p.options.Spell.Name(joinOption), p.options.Spell.Name(sequenceOption)))
 	}
-	err := p.read(p.source)
-	for i := 0; i < len(p.later) && err == nil; i++ {
-		err = p.readLater(p.later[i])
+	if err := p.read(p.source); err != nil {
+		return err
 	}
-	if err == nil && p.rows == 0 {
+	for _, file := range p.later {
+		if err := p.readLater(file); err != nil {
+			return err
+		}
+	}
+	if p.rows == 0 {
 		return p.named(errNoRows)
 	}
-	for i := 0; i < len(p.Schema.Symbols) && err == nil; i++ {
-		err = p.doubt(p.censuses[i])
+	for i := range p.Schema.Symbols {
+		if err := p.checkSymbols(p.seen[i]); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
-func (p *pass) doubt(c *census) error {
+// checkSymbols refuses a category that is probably a slip. Running text has no categories.
+func (p *pass) checkSymbols(c *seenSymbols) error {
 	_, isCorpus := p.own.(*conllu)
-	if c == nil || p.options.Symbols == "exact" || isCorpus || len(p.lines) == 0 { // running text has no marks, and no categories
+	isRunningText := isCorpus || len(p.lines) == 0
+	if c == nil || p.options.Symbols == "exact" || isRunningText {
 		return nil
 	}
 	row, reason := c.doubt(p.options.Spell)
@@ -95,10 +103,13 @@ func (p *pass) readLater(file part) (err error) {
 	if p.Echo && !slices.EqualFunc(next.header(), p.header(), sameName) {
 		return next.named(fmt.Errorf("has the columns %s, and %s has %s; to go in one table they must agree", series.List(next.header()), p.name, series.List(p.header())))
 	}
-	if p.Echo && next.typed() != p.typed() || p.Positions != nil && next.counted() != p.counted() {
+	echoesDiffer := p.Echo && next.typed() != p.typed()
+	positionsDiffer := p.Positions != nil && next.lacksCoordinates() != p.lacksCoordinates()
+	if echoesDiffer || positionsDiffer {
 		return next.named(fmt.Errorf("is of another format than %s; to go in one table they must agree", p.name))
 	}
-	next.first, p.opened = p.rows, append(p.opened, next)
+	next.first = p.rows
+	p.opened = append(p.opened, next)
 	if err := p.read(next); err != nil {
 		return err
 	}
@@ -117,7 +128,7 @@ func (p *pass) read(from *source) error {
 	if err != nil {
 		return from.named(err)
 	}
-	for chunk := range parallel.Map(p.ctx.Done(), inFlight(p.options.Threads), work, parseShielded) {
+	for chunk := range parallel.Map(p.ctx.Done(), inFlight(p.options.Threads), work, parseCatchingPanics) {
 		p.check(from, chunk)
 		for _, problem := range chunk.problems {
 			p.BadRow(from.named(problem))
@@ -131,14 +142,18 @@ func (p *pass) read(from *source) error {
 			return from.named(chunk.err)
 		}
 	}
-	if p.ctx.Err() == nil && p.rows == from.first && p.several {
-		p.passOver(from.part)
+	if p.ctx.Err() == nil && p.rows == from.first && p.severalFiles {
+		p.warnOfEmpty(from.part)
 	}
 	return p.ctx.Err()
 }
 
-func parseShielded(parse func() *Chunk) (chunk *Chunk) {
-	if err := shielded(func() error { chunk = parse(); return nil }); err != nil {
+func parseCatchingPanics(parse func() *Chunk) (chunk *Chunk) {
+	err := catchingPanics(func() error {
+		chunk = parse()
+		return nil
+	})
+	if err != nil {
 		return &Chunk{err: err}
 	}
 	return chunk
@@ -149,40 +164,38 @@ func (p *pass) check(from *source, chunk *Chunk) {
 	if !chunk.hasRows() {
 		return
 	}
-	p.qualify(from, chunk)
+	p.prefixNames(from, chunk)
 	p.units.check(chunk, p.BadRow != nil)
 	if p.genome != nil && chunk.hasRows() {
 		p.genome.check(chunk)
 	}
 }
 
-// qualify names sequences by their file or folder, where there are several. Chromosomes keep their
+// prefixNames names sequences by their file or folder, where there are several. Chromosomes keep their
 // names in FASTA and where nothing else has them, since genome browsers need them.
-func (p *pass) qualify(from *source, chunk *Chunk) {
+func (p *pass) prefixNames(from *source, chunk *Chunk) {
 	_, isFASTA := from.own.(*fasta)
-	if isFASTA || p.Positions != nil && from.counted() {
+	if isFASTA || p.Positions != nil && from.lacksCoordinates() {
 		return
 	}
 	prefix := from.table
 	switch {
-	case p.several && from.labelled():
+	case p.severalFiles && from.hasOwnSequences():
 		prefix = from.name
-	case !p.apart:
+	case !p.severalTables:
 		return
 	}
 	for i, name := range chunk.Batch.Names {
 		chunk.Batch.Names[i] = prefix
-		if p.Sequence != "" || from.labelled() {
+		if p.Sequence != "" || from.hasOwnSequences() {
 			chunk.Batch.Names[i] += ":" + name
 		}
 	}
-	if chunk.Echo != nil {
-		chunk.Echo.Names, chunk.Echo.Lengths = chunk.Batch.Names, chunk.Batch.Lengths
-	}
+	chunk.nameEcho()
 }
 
 func (p *pass) take(from *source, chunk *Chunk) error {
-	for i, c := range p.censuses {
+	for i, c := range p.seen {
 		if err := c.add(chunk.Batch, i, p.rows); err != nil {
 			return from.named(err)
 		}
@@ -190,8 +203,8 @@ func (p *pass) take(from *source, chunk *Chunk) error {
 	if err := p.checkSuspects(chunk); err != nil {
 		return from.named(err)
 	}
-	p.count(chunk)
-	return p.clock.take(chunk)
+	p.countRows(chunk)
+	return p.order.take(chunk)
 }
 
 // deliver hands a chunk to the caller.

@@ -22,7 +22,7 @@ var positionColumns = []string{"chrom", "start", "end"}
 // PositionColumns gives the names of the columns chrom, start and end as the file spells them, or nil if it lacks one.
 func (r *Reader) PositionColumns() []string {
 	at := r.findPositions()
-	if at.chrom < 0 || r.counted() {
+	if at.chrom < 0 || r.lacksCoordinates() {
 		return nil
 	}
 	return []string{r.columns()[at.chrom], r.columns()[at.start], r.columns()[at.end]}
@@ -52,10 +52,10 @@ func (s *source) findPositions() positionCells {
 	return positionCells{find("chrom"), find("start", "chromStart"), find("end", "chromEnd")}
 }
 
-// counted reports whether rows can be placed only by counting them.
-func (s *source) counted() bool {
+// lacksCoordinates reports whether rows can be placed only by counting them.
+func (s *source) lacksCoordinates() bool {
 	at := s.findPositions()
-	return at.start < 0 || at.end < 0 || s.labelled()
+	return at.start < 0 || at.end < 0 || s.hasOwnSequences()
 }
 
 // parsePosition also takes the 1e+05 of R and the 5000.0 of pandas.

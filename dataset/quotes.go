@@ -77,7 +77,7 @@ func (r *records) scanQuoted(text []byte) {
 
 // opensAboveRows reports whether a quote that is a cell by itself has only rows below it, for long
 // enough to call it a stray without waiting for another.
-func (r *records) opensAboveRows(text []byte, long span) bool {
+func (r *records) opensAboveRows(text []byte, long quotedCell) bool {
 	const enough = 4
 	if r.quotes.width == 0 || long.end == 0 || !closesCell(text[long.open+1:], r.separator) {
 		return false
@@ -88,7 +88,7 @@ func (r *records) opensAboveRows(text []byte, long span) bool {
 }
 
 // judgeLines decides whether a sound record of several lines is one row, or rows between two strays.
-func (r *records) judgeLines(text []byte, long span) {
+func (r *records) judgeLines(text []byte, long quotedCell) {
 	shape := r.quotes
 	if shape.width == 0 {
 		shape.width, shape.widest = len(r.cells), len(r.cells)
@@ -97,8 +97,8 @@ func (r *records) judgeLines(text []byte, long span) {
 	rows := count(votes, func(isRow bool) bool { return isRow })
 	opensAlone := closesCell(text[long.open+1:], r.separator)
 	closesAlone := opensCell(text[:long.end-1], r.separator)
-	// Prose has commas in it, but hardly ever tabs.
-	if opensAlone && votes[0] && votes[len(votes)-1] && (closesAlone || r.separator == '\t') {
+	endsAreRows := votes[0] && votes[len(votes)-1]
+	if opensAlone && endsAreRows && (closesAlone || r.separator == '\t') { // Prose has commas in it, but hardly ever tabs.
 		r.takeLine(text)
 		return
 	}
@@ -151,7 +151,8 @@ func (p *plan) couldRead(cells [][]byte) bool {
 func (r *records) takeLine(text []byte) {
 	line, _, _ := bytes.Cut(text, newline)
 	r.endAt(text, len(line))
-	r.cells, r.outcome = r.quotes.splitAlone(r.raw, r.separator), asText
+	r.cells = r.quotes.splitAlone(r.raw, r.separator)
+	r.outcome = asText
 	if r.quotes.rule == judged && r.quotes.fits(r.cells) {
 		r.fault = nil
 	}

@@ -78,13 +78,20 @@ func (c *Chunk) refuseRow(row int, column, reason string, lenient bool) {
 	}
 }
 
+// nameEcho makes the sequence's name the first cell of each echoed row, for a file that has no such column.
+func (c *Chunk) nameEcho() {
+	if c.Echo != nil {
+		c.Echo.Names, c.Echo.Lengths = c.Batch.Names, c.Batch.Lengths
+	}
+}
+
 // cut ends the chunk before a row.
 func (c *Chunk) cut(row int) {
 	c.Batch = c.Batch.Head(row)
 	if c.Echo != nil {
 		c.Echo.Ends = c.Echo.Ends[:min(row, len(c.Echo.Ends))]
 		if c.Echo.Names != nil {
-			c.Echo.Names, c.Echo.Lengths = c.Batch.Names, c.Batch.Lengths
+			c.nameEcho()
 		}
 	}
 }
@@ -130,15 +137,15 @@ type format interface {
 
 // A Reader reads one or more files, once.
 type Reader struct {
-	*source // the first file with rows, whose columns stand for all
-	options Options
-	later   []part // the files after it
-	several bool   // there is more than one file
-	apart   bool   // they make more than one table
-	loose   string // a folder whose files may or may not be one table
-	opened  []*source
-	rows    int
-	lines   []lineMark
+	*source       // the first file with rows, whose columns stand for all
+	options       Options
+	later         []part // the files after it
+	severalFiles  bool   // there is more than one file
+	severalTables bool   // they make more than one table
+	unclearFolder string // a folder whose files may or may not be one table
+	opened        []*source
+	rows          int
+	lines         []lineMark
 
 	timeline *timeline.Timeline // nil if the rows have no time
 	origins  *origins           // nil while each step is the next row
@@ -159,11 +166,11 @@ func OpenAll(paths []string, o Options) (*Reader, error) {
 		return nil, fmt.Errorf("%s describes one array; give one data file with it", o.Spell.Name(lengthsOption))
 	}
 	o.jsonKeys = keysOfParts(parts, o)
-	r := &Reader{options: o, several: len(parts) > 1}
+	r := &Reader{options: o, severalFiles: len(parts) > 1}
 	for _, p := range parts {
-		r.apart = r.apart || p.table != parts[0].table
-		if p.loose && r.several {
-			r.loose = p.table
+		r.severalTables = r.severalTables || p.table != parts[0].table
+		if p.loose && r.severalFiles {
+			r.unclearFolder = p.table
 		}
 	}
 	for r.source == nil {
@@ -176,8 +183,9 @@ func OpenAll(paths []string, o Options) (*Reader, error) {
 		}
 		parts = parts[1:]
 	}
-	r.opened, r.later = []*source{r.source}, parts
-	if o.Join && r.labelled() {
+	r.opened = []*source{r.source}
+	r.later = parts
+	if o.Join && r.hasOwnSequences() {
 		refusal := OptionError(fmt.Sprintf("%s has its own sequences, so %s does not apply", r.name, o.Spell.Name(joinOption)))
 		return nil, errors.Join(refusal, r.Close())
 	}
@@ -187,18 +195,18 @@ func OpenAll(paths []string, o Options) (*Reader, error) {
 // openPart gives nil for one of several files that has no rows.
 func (r *Reader) openPart(p part) (*source, error) {
 	s, err := openSource(p, r.options)
-	if r.several && err == nil && s.isEmpty() {
+	if r.severalFiles && err == nil && s.isEmpty() {
 		err = cmp.Or(s.close(), errNoRows)
 	}
-	if r.several && errors.Is(err, errNoRows) {
-		r.passOver(p)
+	if r.severalFiles && errors.Is(err, errNoRows) {
+		r.warnOfEmpty(p)
 		return nil, nil
 	}
 	return s, err
 }
 
-// passOver mentions an empty file only if it was asked for by name, since empty parts are usual.
-func (r *Reader) passOver(p part) {
+// warnOfEmpty mentions an empty file only if it was asked for by name, since empty parts are usual.
+func (r *Reader) warnOfEmpty(p part) {
 	if !p.inFolder {
 		r.options.warn(p.path + " has no rows")
 	}
@@ -223,7 +231,7 @@ func (r *Reader) Columns() []string { return r.columns() }
 
 // Header names the cells of an Echo.
 func (r *Reader) Header() []string {
-	if !r.apart || r.labelled() {
+	if !r.severalTables || r.hasOwnSequences() {
 		return r.header()
 	}
 	return append([]string{unusedName("sequence", r.Has)}, r.header()...)
@@ -285,7 +293,8 @@ func (r *Reader) sourceOf(row int) *source {
 	return r.opened[max(after-1, 0)]
 }
 
-func (r *Reader) count(chunk *Chunk) {
+// countRows adds a chunk's rows and lines to those that have been read.
+func (r *Reader) countRows(chunk *Chunk) {
 	const mostMarks = 1 << 18 // an endless stream forgets its oldest
 	for _, mark := range chunk.lines {
 		mark.row += r.rows

@@ -42,7 +42,7 @@ func symbolsOf(name string, alphabet ...string) Selection {
 type result struct {
 	values, sequences []string
 	layout            Layout
-	lots              []Rows
+	results           []Rows
 }
 
 func (r result) String() string { return strings.Join(r.values, " ") }
@@ -75,7 +75,7 @@ func drain(t *testing.T, r *Reader, s Selection) (got result, err error) {
 		for row := range b.Steps() {
 			got.sequences = append(got.sequences, b.Locate(row).Sequence)
 		}
-		got.lots = append(got.lots, Rows{Count: b.Steps(), Echo: chunk.Echo, Values: []Values{{Counts: make([]int, b.Steps())}}})
+		got.results = append(got.results, Rows{Count: b.Steps(), Echo: chunk.Echo, Values: []Values{{Counts: make([]int, b.Steps())}}})
 	}
 	return got, nil
 }
@@ -83,7 +83,7 @@ func drain(t *testing.T, r *Reader, s Selection) (got result, err error) {
 func (r result) as(t *testing.T, path string) string {
 	var out bytes.Buffer
 	r.layout.Path = path
-	if err := Write(&out, r.layout, slices.Values(r.lots)); err != nil {
+	if err := Write(&out, r.layout, slices.Values(r.results)); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -203,7 +203,7 @@ func TestBrokenFilesAreRefused(t *testing.T) {
 }
 
 func TestIdentifiersAreRefusedAtTheLimit(t *testing.T) {
-	c := census{"id", map[string]int{}}
+	c := seenSymbols{"id", map[string]int{}}
 	if err := c.add(series.OfSymbols("id", numbered(MaxSymbols+1)...), 0, 0); err == nil || !strings.Contains(err.Error(), "identifier") {
 		t.Errorf("got %v", err)
 	}
@@ -280,10 +280,10 @@ func TestWhatWeWriteReadsBack(t *testing.T) {
 }
 
 func TestAnAbandonedTableIsNotWrittenOut(t *testing.T) {
-	lots := slices.Values([]Rows{{Count: 1, Values: []Values{{Counts: []int{1}}}}})
+	results := slices.Values([]Rows{{Count: 1, Values: []Values{{Counts: []int{1}}}}})
 	for _, format := range []string{"parquet", "npy"} {
 		layout := Layout{Columns: []string{"n"}, Format: format, Abandoned: func() error { return context.Canceled }}
-		if err := Write(io.Discard, layout, lots); !errors.Is(err, context.Canceled) {
+		if err := Write(io.Discard, layout, results); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s: got %v", format, err)
 		}
 	}

@@ -22,12 +22,16 @@ type records struct {
 	outcome    quoteOutcome
 }
 
+// scan splits the next record, and reports whether there was one. This is the fast path for a record without quotes.
 func (r *records) scan() bool {
 	if len(r.rest) == 0 {
 		return false
 	}
 	text, begin, separator := r.rest, 0, r.separator
-	r.line, r.next, r.cells, r.fault, r.rest = r.next, r.next+1, r.cells[:0], nil, nil
+	r.line = r.next
+	r.next++
+	r.cells = r.cells[:0]
+	r.fault, r.rest = nil, nil
 	r.outcome = asWritten
 	if separator == aligned {
 		r.scanQuoted(text)
@@ -37,7 +41,8 @@ func (r *records) scan() bool {
 	for at := skipAbove(text, 0, highest); at < len(text); at = skipAbove(text, at+1, highest) {
 		c := text[at]
 		if c == '\n' {
-			text, r.rest = text[:at], text[at+1:]
+			r.rest = text[at+1:]
+			text = text[:at]
 			break
 		}
 		switch c {
@@ -91,27 +96,28 @@ func cellEnd(text []byte, at int, separator byte) int {
 	}
 }
 
-// A span is where a quoted cell opens, and where it ends or the text does.
-type span struct{ open, end int }
+// A quotedCell is where a quoted cell opens, and where it ends or the text does.
+type quotedCell struct{ open, end int }
 
 // splitStrictly splits a record by the rules of CSV, as far as its first fault. A quote opens only at the
 // start of a cell, so that 5" is plain text. It returns the first quoted cell that leaves its line, if any.
-func (r *records) splitStrictly(text []byte) (long span, unclosed bool) {
+func (r *records) splitStrictly(text []byte) (long quotedCell, unclosed bool) {
 	r.cells = r.cells[:0]
-	for at, lineEnd := 0, 0; ; at++ {
+	lineEnd := 0
+	for at := 0; ; at++ {
 		begin := at
 		at = afterPadding(text, at, r.separator)
 		if at < len(text) && text[at] == '"' {
 			end := afterQuoted(text, at)
 			if end < 0 {
 				r.fault = &LineError{Line: r.line, Reason: "opens a quote that is never closed" + r.quotes.advice()}
-				return cmp.Or(long, span{at, len(text)}), true
+				return cmp.Or(long, quotedCell{at, len(text)}), true
 			}
 			if lineEnd == 0 {
 				lineEnd = bytes.IndexByte(text, '\n')
 			}
 			if lineEnd > 0 && end > lineEnd && long.end == 0 {
-				long = span{at, end}
+				long = quotedCell{at, end}
 			}
 			if !closesCell(text[end:], r.separator) {
 				r.fault = &LineError{Line: r.line, Reason: `has text after a closing quote; inside quotes, write a quote as ""` + r.quotes.advice()}
@@ -154,8 +160,12 @@ func afterQuoted(text []byte, open int) int {
 // wholeRecords ends after the last record that more text could not change.
 func wholeRecords(text []byte, separator byte, quotes quoting) int {
 	text = text[:wholeLines(text)]
+	if quotes.rule == ignored {
+		return len(text)
+	}
 	r := records{separator: separator, quotes: quotes}
-	for at, lineEnd := 0, -1; quotes.rule != ignored; {
+	at, lineEnd := 0, -1
+	for {
 		plain := bytes.IndexByte(text[at:], '"')
 		if plain < 0 {
 			break
@@ -255,7 +265,9 @@ func isQuoted(cell []byte) bool {
 }
 
 func appendQuoted(out []byte, text string) []byte {
-	return append(append(append(out, '"'), strings.ReplaceAll(text, `"`, `""`)...), '"')
+	out = append(out, '"')
+	out = append(out, strings.ReplaceAll(text, `"`, `""`)...)
+	return append(out, '"')
 }
 
 // appendCell quotes text only if it would not read back otherwise.

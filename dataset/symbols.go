@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -15,7 +16,8 @@ import (
 
 // fold takes case, padding, a full stop and the typing of accents out of a symbol.
 func fold(symbol string) string {
-	return strings.ToLower(norm.NFKC.String(cmp.Or(strings.TrimSuffix(strings.TrimSpace(symbol), "."), symbol)))
+	bare := strings.TrimSuffix(strings.TrimSpace(symbol), ".")
+	return strings.ToLower(norm.NFKC.String(cmp.Or(bare, symbol)))
 }
 
 // foldName is fold for a column's name, which may begin as a comment does.
@@ -59,7 +61,8 @@ func (b *builder) code(i int, symbol []byte) (code int32, reason string) {
 }
 
 func (b *builder) learn(i int, spelling string) int32 {
-	symbol, seen := norm.NFC.String(spelling), b.seen[i]
+	seen := b.seen[i]
+	symbol := norm.NFC.String(spelling)
 	if b.Symbols == "fold" {
 		symbol = fold(symbol)
 	}
@@ -107,14 +110,16 @@ func (b *builder) respell(a *alphabet, text string) (code int32, reason string) 
 	return code, a.Refusal(text)
 }
 
-// A census follows the alphabets that take any symbol, across chunks.
-type census struct {
+// seenSymbols gathers, across chunks, the symbols of a column whose alphabet takes any.
+type seenSymbols struct {
 	column string
 	rows   map[string]int // where each symbol is first seen
 }
 
-func (c *census) add(batch *series.Batch, i, before int) error {
-	alphabet, width, next := batch.Symbols.Alphabets[i], len(batch.Symbols.Columns), int32(0)
+func (c *seenSymbols) add(batch *series.Batch, i, before int) error {
+	alphabet := batch.Symbols.Alphabets[i]
+	width := len(batch.Symbols.Columns)
+	next := int32(0)
 	for row := 0; row < batch.Steps() && int(next) < len(alphabet); row++ {
 		for ; next <= batch.Symbols.Codes[row*width+i]; next++ { // codes are given out in order of appearance
 			if _, known := c.rows[alphabet[next]]; !known {
@@ -130,16 +135,12 @@ func (c *census) add(batch *series.Batch, i, before int) error {
 
 // doubt finds a category that is probably a slip, and the row where it begins. In a vocabulary,
 // "The" beside "the" is none.
-func (c *census) doubt(spell timeline.Speller) (row int, reason string) {
+func (c *seenSymbols) doubt(spell timeline.Speller) (row int, reason string) {
 	const mostCategories = 20
 	if len(c.rows) > mostCategories {
 		return 0, ""
 	}
-	var symbols []string
-	for symbol := range c.rows {
-		symbols = append(symbols, symbol)
-	}
-	slices.SortFunc(symbols, func(a, b string) int { return c.rows[a] - c.rows[b] })
+	symbols := slices.SortedFunc(maps.Keys(c.rows), func(a, b string) int { return c.rows[a] - c.rows[b] })
 	for k, symbol := range symbols {
 		if isMissingWord(symbol) {
 			return c.rows[symbol], fmt.Sprintf("%s could be a missing value or a symbol; say which with %s or %s",

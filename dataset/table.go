@@ -16,7 +16,7 @@ import (
 // table reads delimited text. Its separator and header are decided once, from the first piece.
 type table struct {
 	Options
-	text      *blocks
+	text      *pieceReader
 	separator byte
 	quotes    quoting
 	names     []string
@@ -25,7 +25,7 @@ type table struct {
 
 const firstPiece = 64 << 10
 
-func openTable(text *blocks, o Options) (*table, error) {
+func openTable(text *pieceReader, o Options) (*table, error) {
 	quotes := o.quoting()
 	for {
 		piece, line, err := text.next(firstPiece, func(text []byte) int { return wholeRecords(text, ',', quotes) })
@@ -37,14 +37,14 @@ func openTable(text *blocks, o Options) (*table, error) {
 		for ; line < o.HeaderLine && len(piece) > 0; line++ {
 			_, piece, _ = bytes.Cut(piece, newline)
 		}
-		if r := bestReading(piece, line, o); r != nil {
+		if r := bestGuess(piece, line, o); r != nil {
 			t := &table{Options: o, text: text, separator: r.separator, quotes: quotes}
 			return t, t.takeHeader(r, piece)
 		}
 	}
 }
 
-func (t *table) takeHeader(r *reading, piece []byte) error {
+func (t *table) takeHeader(r *tableGuess, piece []byte) error {
 	header := r.rows[r.header]
 	if t.HeaderLine == NoHeader {
 		t.names = numbered(r.width)
@@ -79,7 +79,8 @@ func (t *table) whole(text []byte) int { return wholeRecords(text, t.separator, 
 
 // sample gives the first rows of the body. Only if it may wait does it ask a pipe for more.
 func (t *table) sample(wait bool, most int) (rows [][]string) {
-	for _, row := range sampleRows(records{separator: t.separator, quotes: t.quotes, rest: t.text.peek(wait, t.whole)}, most) {
+	body := records{separator: t.separator, quotes: t.quotes, rest: t.text.peek(wait, t.whole)}
+	for _, row := range sampleRows(body, most) {
 		rows = append(rows, row.cells)
 	}
 	return rows
@@ -111,8 +112,12 @@ func (t *table) guessMark(wanted []int) byte {
 // filled leaves out blank rows at the end, since only what follows can tell what they are.
 func (t *table) filled(text []byte) int {
 	end := t.whole(text)
-	for end > 0 && isBlank(text[wholeLines(text[:end-1]):end], t.separator) {
-		end = wholeLines(text[:end-1])
+	for end > 0 {
+		lastLine := wholeLines(text[:end-1])
+		if !isBlank(text[lastLine:end], t.separator) {
+			break
+		}
+		end = lastLine
 	}
 	return end
 }
@@ -125,11 +130,12 @@ func (t *table) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 	if !p.notation.declared && len(p.numbers) > 0 {
 		p.notation.mark = t.guessMark(p.numbers)
 	}
-	if s.BadRow == nil { // or else a row with any values is one
+	if s.BadRow == nil { // Where bad rows are allowed, a row may hold any values.
 		t.quotes.plausible = p.couldRead
 	}
 	empty, whole := t.EmptyRows, t.whole
-	if len(p.numbers)+len(p.symbols) < len(t.names) && (empty == "" || p.sequence >= 0) {
+	hasOtherColumns := len(p.numbers)+len(p.symbols) < len(t.names)
+	if hasOtherColumns && (empty == "" || p.sequence >= 0) {
 		empty = "skip"
 	} else if empty == "" {
 		whole = t.filled
@@ -150,7 +156,7 @@ func (t *table) parse(p *plan, piece []byte, line int, empty string, mayEnd bool
 	for r.scan() {
 		fault, echo := r.fault, r.raw
 		switch {
-		case r.outcome == inDoubt: // as a bad row, it would hide the others
+		case r.outcome == inDoubt: // As a mere bad row, it would hide the rows inside its quotes.
 			b.err = fault
 			return &b.Chunk
 		case isBlank(r.raw, t.separator):
@@ -177,7 +183,8 @@ func (t *table) parse(p *plan, piece []byte, line int, empty string, mayEnd bool
 			fault = t.checkUnits(p, &r)
 		}
 		if len(r.cells) != len(t.names) {
-			r.cells, echo = resized(r.cells, len(t.names)), nil
+			r.cells = resized(r.cells, len(t.names))
+			echo = nil
 		} else if t.separator != ',' || r.outcome != asWritten {
 			echo = nil
 		}
@@ -190,7 +197,8 @@ func (t *table) parse(p *plan, piece []byte, line int, empty string, mayEnd bool
 
 // checkWidth lets only the empty cells of trailing separators pass.
 func (t *table) checkWidth(r *records) *LineError {
-	if n := len(r.cells); n > len(t.names) && n <= t.quotes.widest && len(unquote(bytes.Join(r.cells[len(t.names):], nil))) == 0 {
+	couldTrail := len(r.cells) > len(t.names) && len(r.cells) <= t.quotes.widest
+	if couldTrail && len(unquote(bytes.Join(r.cells[len(t.names):], nil))) == 0 {
 		return nil
 	}
 	if len(r.cells) > MaxColumns {

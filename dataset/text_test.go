@@ -338,7 +338,7 @@ func TestBEDNeedsPositions(t *testing.T) {
 		t.Fatal(err)
 	}
 	layout := Layout{Format: "bed", Columns: []string{"state"}, Positions: &Positions{}}
-	if err := Write(io.Discard, layout, slices.Values(got.lots)); !errors.Is(err, errNoPositions) {
+	if err := Write(io.Discard, layout, slices.Values(got.results)); !errors.Is(err, errNoPositions) {
 		t.Errorf("got %v", err)
 	}
 }

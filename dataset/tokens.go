@@ -9,7 +9,7 @@ import (
 
 // tokens reads each line of a text as a sequence of characters or of words, named by its line number.
 type tokens struct {
-	text *blocks
+	text *pieceReader
 	Options
 }
 
@@ -26,7 +26,7 @@ func (t *tokens) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 
 func (t *tokens) parse(p *plan, piece []byte, line int) *Chunk {
 	b := p.builder(len(piece) / 4)
-	defer b.labelEcho()
+	defer b.nameEcho()
 	var cell []byte
 	for text := range bytes.Lines(piece) {
 		if !utf8.Valid(text) {
@@ -39,7 +39,8 @@ func (t *tokens) parse(p *plan, piece []byte, line int) *Chunk {
 			split = bytes.FieldsSeq(text)
 		}
 		for token := range split {
-			if reason := b.symbol(0, token); reason != "" && !b.refuse(&LineError{Line: line, Column: "token", Reason: reason}) {
+			reason := b.symbol(0, token)
+			if reason != "" && !b.refuse(&LineError{Line: line, Column: "token", Reason: reason}) {
 				return &b.Chunk
 			}
 			b.advance(name, 1)

@@ -87,7 +87,8 @@ func (first columnUnits) checkColumn(c *Chunk, i int, lenient bool) {
 		switch {
 		case math.IsNaN(numbers.Values[row*len(numbers.Columns)+i]):
 		case !known:
-			first[column], want, known = unit, unit, true
+			first[column] = unit
+			want, known = unit, true
 		case unit != want:
 			reason := fmt.Sprintf("has %s, and the rows before it have %s; give a column one unit throughout", unitName(unit), unitName(want))
 			c.refuseRow(row, column, reason, lenient)

@@ -33,8 +33,8 @@ func (p *plan) typedRows(columns int) int { return max(p.ChunkBytes/8/columns, 1
 // file's rows before the vectors. It reports whether to go on.
 func (b *builder) vectors(columns []vector, from, to, first int, sequence []byte) bool {
 	var name []byte
-	if b.sequence < 0 && !b.Selection.Echo && b.atOnce(columns, from, to) {
-		b.mark(first + from + 1)
+	if b.sequence < 0 && !b.Selection.Echo && b.addAllIfSound(columns, from, to) {
+		b.noteLine(first + from + 1)
 		b.advance(sequence, to-from)
 		b.watchVectors(columns, from, to)
 		return true
@@ -60,9 +60,10 @@ func (b *builder) vectors(columns []vector, from, to, first int, sequence []byte
 	return true
 }
 
-// atOnce is the short way for sound rows. Otherwise it adds nothing, and reports false.
-func (b *builder) atOnce(columns []vector, from, to int) bool {
-	values, width := b.Batch.Numbers.Values, len(b.numbers)
+// addAllIfSound is the short way for sound rows. Otherwise it adds nothing, and reports false.
+func (b *builder) addAllIfSound(columns []vector, from, to int) bool {
+	values := b.Batch.Numbers.Values
+	width := len(b.numbers)
 	added := values[len(values):][:(to-from)*width]
 	for i, column := range b.numbers {
 		if columns[column].numbers == nil || len(b.Missing) > 0 {

@@ -16,7 +16,7 @@ type watched struct {
 
 // watchedCells are one chunk's part of a watched column.
 type watchedCells struct {
-	place int // in the selection's list
+	index int // in the selection's list
 	from  int // among the file's columns
 	texts Echo
 	times []timeline.Time // in place of the texts, for typed dates
@@ -24,17 +24,17 @@ type watchedCells struct {
 
 // startWatching prepares a builder for the watched columns that its file has.
 func (b *builder) startWatching() {
-	for place, from := range b.watchedColumns {
-		if from >= 0 && !b.watched[place].done.Load() {
-			b.cells = append(b.cells, watchedCells{place: place, from: from})
+	for index, from := range b.watchedColumns {
+		if from >= 0 && !b.watched[index].done.Load() {
+			b.cells = append(b.cells, watchedCells{index: index, from: from})
 		}
 	}
 }
 
 // watches reports whether one of the file's columns is still watched.
 func (p *plan) watches(column int) bool {
-	for place, from := range p.watchedColumns {
-		if from == column && !p.watched[place].done.Load() {
+	for index, from := range p.watchedColumns {
+		if from == column && !p.watched[index].done.Load() {
 			return true
 		}
 	}
@@ -71,12 +71,12 @@ func (b *builder) watchVectors(columns []vector, from, to int) {
 }
 
 // column gives a chunk's cells of a watched column. They are empty if its file lacks the column.
-func (c *Chunk) column(watched []*watched, place int) timeline.Column {
-	column := timeline.Column{Name: watched[place].name, Rows: c.Batch.Steps(), Text: func(int) string { return "" }}
+func (c *Chunk) column(watched []*watched, index int) timeline.Column {
+	column := timeline.Column{Name: watched[index].name, Rows: c.Batch.Steps(), Text: func(int) string { return "" }}
 	for i := range c.cells {
 		w := &c.cells[i]
 		switch {
-		case w.place != place:
+		case w.index != index:
 		case w.times != nil:
 			column.Text, column.Times = nil, w.times[:column.Rows]
 		default:
@@ -86,8 +86,8 @@ func (c *Chunk) column(watched []*watched, place int) timeline.Column {
 	return column
 }
 
-// placeOf gives the first column of a name, in any case if need be, or -1.
-func placeOf(columns []string, name string) int {
+// columnIndex gives the first column of a name, in any case if need be, or -1.
+func columnIndex(columns []string, name string) int {
 	exact := slices.Index(columns, name)
 	if exact >= 0 {
 		return exact

@@ -14,18 +14,18 @@ import (
 )
 
 // bedName makes a name one field, since genome browsers split lines at any space.
-func bedName(name string) string { return defused(strings.Join(strings.Fields(name), "_")) }
+func bedName(name string) string { return escapeFormula(strings.Join(strings.Fields(name), "_")) }
 
 // writeBED writes the runs of the column state.
-func writeBED(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
+func writeBED(w io.Writer, l Layout, results iter.Seq[Rows]) error {
 	if l.Positions == nil || !slices.Equal(l.Columns, []string{"state"}) {
 		return fmt.Errorf("BED holds segments; write it with %s", l.Spell.Name(segmentsOption))
 	}
-	return l.writeRuns(w, "", 0, lots)
+	return l.writeRuns(w, "", 0, results)
 }
 
 // writeBedGraph writes the runs of one of our columns.
-func writeBedGraph(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
+func writeBedGraph(w io.Writer, l Layout, results iter.Seq[Rows]) error {
 	if l.Positions == nil || !strings.HasPrefix(l.Columns[0], "p_") {
 		return fmt.Errorf("bedGraph holds probabilities; write it with %s", l.Spell.Name(probabilitiesOption))
 	}
@@ -33,7 +33,7 @@ func writeBedGraph(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
 	if track < 0 {
 		return fmt.Errorf("bedGraph holds one column; choose from %s with %s", series.List(l.Columns), l.Spell.Name(trackOption))
 	}
-	return l.writeRuns(w, fmt.Sprintf("track type=bedGraph name=%q\n", l.Columns[track]), track, lots)
+	return l.writeRuns(w, fmt.Sprintf("track type=bedGraph name=%q\n", l.Columns[track]), track, results)
 }
 
 // A runWriter joins intervals that touch and have one value, so that no run claims the bases of a gap.
@@ -44,9 +44,9 @@ type runWriter struct {
 	value cell
 }
 
-func (l Layout) writeRuns(w io.Writer, lead string, column int, lots iter.Seq[Rows]) error {
+func (l Layout) writeRuns(w io.Writer, lead string, column int, results iter.Seq[Rows]) error {
 	runs := &runWriter{out: bufio.NewWriter(w), lead: lead}
-	for rows := range lots {
+	for rows := range results {
 		if rows.Count == 0 {
 			continue
 		}
@@ -79,7 +79,8 @@ func (l Layout) resultColumn(rows Rows, column int) *resultColumn {
 	c := &resultColumn{offset: column, digits: l.Digits}
 	for i := 0; c.offset >= c.width; i++ {
 		c.offset -= c.width
-		c.Values, c.width = &rows.Values[i], rows.Values[i].size()/rows.Count
+		c.Values = &rows.Values[i]
+		c.width = c.size() / rows.Count
 	}
 	return c
 }

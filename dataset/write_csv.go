@@ -10,23 +10,25 @@ import (
 
 // delimited gives the writer of CSV or of TSV.
 func delimited(separator byte) tableWriter {
-	return func(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
+	return func(w io.Writer, l Layout, results iter.Seq[Rows]) error {
 		var header []byte
 		for i, name := range l.names(false) {
 			if l.Typed || i >= len(l.Echoed) {
-				name = defused(name)
+				name = escapeFormula(name)
 			}
 			header = append(appendCell(header, name, separator), separator)
 		}
 		header[len(header)-1] = '\n'
-		return writePieces(w, header, l.Threads, lots, func(out []byte, rows Rows) []byte { return l.appendDelimited(out, rows, separator) })
+		return writePieces(w, header, l.Threads, results, func(out []byte, rows Rows) []byte { return l.appendDelimited(out, rows, separator) })
 	}
 }
 
-// defused puts an apostrophe before text that a spreadsheet would run as a formula. A number, or
+// escapeFormula puts an apostrophe before text that a spreadsheet would run as a formula. A number, or
 // signs alone, can run nothing.
-func defused(text string) string {
-	if start := strings.TrimSpace(text); start == "" || strings.IndexByte("=+-@", start[0]) < 0 || strings.Trim(start, "=+-@/") == "" {
+func escapeFormula(text string) string {
+	start := strings.TrimSpace(text)
+	beginsFormula := start != "" && strings.IndexByte("=+-@", start[0]) >= 0
+	if !beginsFormula || strings.Trim(start, "=+-@/") == "" {
 		return text
 	}
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
@@ -39,7 +41,7 @@ func (l Layout) appendEchoed(out []byte, cells [][]byte, separator byte) []byte 
 	for _, raw := range cells {
 		text := view(unquote(raw))
 		if l.Typed {
-			text = defused(text)
+			text = escapeFormula(text)
 		}
 		out = append(appendCell(out, text, separator), separator)
 	}
@@ -48,21 +50,27 @@ func (l Layout) appendEchoed(out []byte, cells [][]byte, separator byte) []byte 
 
 func (l Layout) appendDelimited(out []byte, rows Rows, separator byte) []byte {
 	var r records
-	label, run, left := []byte(nil), 0, 0
-	texts, widths := make([][]string, len(rows.Values)), make([]int, len(rows.Values))
+	var label []byte // the cell with the sequence's name
+	run, left := 0, 0
+	texts := make([][]string, len(rows.Values)) // as cells, once they are met
+	widths := make([]int, len(rows.Values))
 	for v, values := range rows.Values {
 		widths[v] = values.size() / max(rows.Count, 1)
 		texts[v] = make([]string, len(values.Texts))
 	}
+	echoIsReady := separator == ',' && !l.Typed
 	for row := range rows.Count {
 		if echo := rows.Echo; echo != nil {
 			if left == 0 && run < len(echo.Names) {
-				label = append(appendCell(label[:0], defused(echo.Names[run]), separator), separator)
+				label = append(appendCell(label[:0], escapeFormula(echo.Names[run]), separator), separator)
 				left = echo.Lengths[run]
 				run++
 			}
-			out, left = append(out, label...), left-1
-			if text := echo.Row(row); separator == ',' && !l.Typed || len(text) == 1 && text[0] >= 'A' {
+			out = append(out, label...)
+			left--
+			text := echo.Row(row)
+			isLetter := len(text) == 1 && text[0] >= 'A'
+			if echoIsReady || isLetter {
 				out = append(append(out, text...), separator)
 			} else {
 				out = l.appendEchoed(out, r.split(text), separator)
@@ -79,7 +87,7 @@ func (l Layout) appendDelimited(out []byte, rows Rows, separator byte) []byte {
 				default:
 					cell := &texts[v][values.Codes[at]]
 					if *cell == "" {
-						*cell = string(appendCell(nil, defused(values.Texts[values.Codes[at]]), separator))
+						*cell = string(appendCell(nil, escapeFormula(values.Texts[values.Codes[at]]), separator))
 					}
 					out = append(out, *cell...)
 				}

@@ -8,12 +8,15 @@ import (
 	"strconv"
 )
 
-func writeJSONLines(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
+func writeJSONLines(w io.Writer, l Layout, results iter.Seq[Rows]) error {
 	var keys [][]byte
-	for i, name := range l.names(true) {
-		keys = append(keys, append(appendJSONText([]byte{"{,"[min(i, 1)]}, name), ':'))
+	before := "{"
+	for _, name := range l.names(true) {
+		key := appendJSONText([]byte(before), name)
+		keys = append(keys, append(key, ':'))
+		before = ","
 	}
-	return writePieces(w, nil, l.Threads, lots, func(out []byte, rows Rows) []byte {
+	return writePieces(w, nil, l.Threads, results, func(out []byte, rows Rows) []byte {
 		for row := range l.cells(rows) {
 			for i, c := range row {
 				out = append(out, keys[i]...)

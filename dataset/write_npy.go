@@ -12,41 +12,44 @@ import (
 
 // writeArray writes our own columns alone, with a state as its index from 0. The header is written
 // here because npyio can only write an array that is whole in memory.
-func writeArray(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
-	skipped := one(l.Columns[0] == "sequence")
+func writeArray(w io.Writer, l Layout, results iter.Seq[Rows]) error {
+	skipped := oneIf(l.Columns[0] == "sequence")
 	if skipped == 1 && len(l.Columns) > 2 {
 		return errors.New("this table names sequences, and a .npy array has only numbers; choose another format, such as .parquet")
 	}
 	count, dtype := 0, "<i8"
 	bare := func(yield func(Rows) bool) {
-		for rows := range lots {
+		for rows := range results {
 			if !yield(Rows{Count: rows.Count, Values: rows.Values}) {
 				return
 			}
 		}
 	}
-	return l.twice(bare, func(rows Rows) {
+	measure := func(rows Rows) {
 		count += rows.Count
 		for _, values := range rows.Values {
 			if values.Numbers != nil {
 				dtype = "<f8"
 			}
 		}
-	}, func(again iter.Seq[Rows]) error {
-		return writePieces(w, arrayHeader(dtype, count, len(l.Columns)-skipped), l.Threads, again, func(out []byte, rows Rows) []byte {
-			for row := range l.cells(rows) {
-				for _, c := range row[skipped:] {
-					word := uint64(c.integer)
-					if dtype == "<f8" && c.kind == emptyKind {
-						word = math.Float64bits(math.NaN())
-					} else if dtype == "<f8" {
-						word = math.Float64bits(c.number)
-					}
-					out = binary.LittleEndian.AppendUint64(out, word)
+	}
+	format := func(out []byte, rows Rows) []byte {
+		for row := range l.cells(rows) {
+			for _, c := range row[skipped:] {
+				word := uint64(c.integer)
+				if dtype == "<f8" && c.kind == emptyKind {
+					word = math.Float64bits(math.NaN())
+				} else if dtype == "<f8" {
+					word = math.Float64bits(c.number)
 				}
+				out = binary.LittleEndian.AppendUint64(out, word)
 			}
-			return out
-		})
+		}
+		return out
+	}
+	return l.scanThenWrite(bare, measure, func(again iter.Seq[Rows]) error {
+		header := arrayHeader(dtype, count, len(l.Columns)-skipped)
+		return writePieces(w, header, l.Threads, again, format)
 	})
 }
 

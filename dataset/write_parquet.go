@@ -21,10 +21,12 @@ type columnType struct {
 func (t *columnType) admit(c *cell) {
 	const mostExact = 1 << 53
 	t.inexact = t.inexact || c.kind == integerKind && (c.integer > mostExact || c.integer < -mostExact)
-	switch low, high := min(t.kind, c.kind), max(t.kind, c.kind); {
+	low, high := min(t.kind, c.kind), max(t.kind, c.kind)
+	widens := low == integerKind && high == numberKind || low == dateKind && high == localTimeKind
+	switch {
 	case c.kind == textKind && isMissingWord(c.text):
 		t.gaps = true
-	case low == emptyKind || low == high || low == integerKind && high == numberKind || low == dateKind && high == localTimeKind:
+	case low == emptyKind || low == high || widens:
 		t.kind = high
 	default:
 		t.kind = textKind
@@ -90,16 +92,16 @@ func parquetRows(l Layout, rows Rows, types []columnType) []parquet.Row {
 	for row := range l.cells(rows) {
 		for i := range row {
 			value := parquetValue(&row[i], types[i].settled())
-			values = append(values, value.Level(0, one(!value.IsNull()), i))
+			values = append(values, value.Level(0, oneIf(!value.IsNull()), i))
 		}
 	}
 	return slices.AppendSeq(make([]parquet.Row, 0, rows.Count), slices.Chunk(values, len(types)))
 }
 
-func writeParquet(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
+func writeParquet(w io.Writer, l Layout, results iter.Seq[Rows]) error {
 	names := l.names(true)
 	types := make([]columnType, len(names))
-	return l.twice(lots, func(rows Rows) {
+	findTypes := func(rows Rows) {
 		for row := range l.cells(rows) {
 			for i := range row {
 				c := &row[i]
@@ -109,7 +111,8 @@ func writeParquet(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
 				types[i].admit(c)
 			}
 		}
-	}, func(again iter.Seq[Rows]) error {
+	}
+	return l.scanThenWrite(results, findTypes, func(again iter.Seq[Rows]) error {
 		group := orderedGroup{parquet.Group{}, map[string]int{}}
 		for i, name := range names {
 			group.Group[name] = parquet.Optional(parquetNode(types[i].settled()))
@@ -118,7 +121,8 @@ func writeParquet(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
 		const groupValues = 1 << 22
 		out := parquet.NewWriter(w, parquet.NewSchema("trellis", group), parquet.Compression(&parquet.Snappy),
 			parquet.MaxRowsPerRowGroup(int64(max(groupValues/len(names), 1<<10))))
-		for rows := range parallel.Map(nil, inFlight(l.Threads), again, func(rows Rows) []parquet.Row { return parquetRows(l, rows, types) }) {
+		convert := func(rows Rows) []parquet.Row { return parquetRows(l, rows, types) }
+		for rows := range parallel.Map(nil, inFlight(l.Threads), again, convert) {
 			if _, err := out.WriteRows(rows); err != nil {
 				return err
 			}

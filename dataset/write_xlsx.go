@@ -11,7 +11,7 @@ import (
 )
 
 // writeWorkbook stores text as text, which a spreadsheet never runs.
-func writeWorkbook(w io.Writer, l Layout, lots iter.Seq[Rows]) (err error) {
+func writeWorkbook(w io.Writer, l Layout, results iter.Seq[Rows]) (err error) {
 	book := excelize.NewFile()
 	defer func() { err = errors.Join(err, book.Close()) }()
 	styles := map[kind]int{}
@@ -35,7 +35,7 @@ func writeWorkbook(w io.Writer, l Layout, lots iter.Seq[Rows]) (err error) {
 		return err
 	}
 	written := 1
-	for rows := range lots {
+	for rows := range results {
 		if written+rows.Count > excelize.TotalRows {
 			return fmt.Errorf("a worksheet holds at most %d rows; choose another format, such as .csv or .parquet", excelize.TotalRows)
 		}

@@ -64,42 +64,45 @@ var writers = map[string]tableWriter{
 	"npy": writeArray, "xlsx": writeWorkbook, "bed": writeBED, "bedgraph": writeBedGraph,
 }
 
+var otherEndings = map[string]string{"ndjson": "jsonl", "pq": "parquet", "bg": "bedgraph", "bdg": "bedgraph"}
+
 // Formats lists the formats that [Write] knows.
 func Formats() []string { return slices.Sorted(maps.Keys(writers)) }
 
 // FormatOf gives the format of a table that goes to path, unless format names another.
 func FormatOf(format, path string) string {
 	ending := strings.TrimPrefix(extension(path), ".")
-	ending = cmp.Or(map[string]string{"ndjson": "jsonl", "pq": "parquet", "bg": "bedgraph", "bdg": "bedgraph"}[ending], ending)
+	ending = cmp.Or(otherEndings[ending], ending)
 	if writers[ending] == nil {
 		ending = "csv"
 	}
 	return cmp.Or(format, ending)
 }
 
-// Write writes a table. The formats in text write each lot of rows as soon as it is ready. Without
+// Write writes a table. The formats in text write the rows as soon as they are ready. Without
 // any rows it writes nothing.
-func Write(w io.Writer, l Layout, lots iter.Seq[Rows]) error {
+func Write(w io.Writer, l Layout, results iter.Seq[Rows]) error {
 	write := writers[FormatOf(l.Format, l.Path)]
 	if write == nil {
 		return fmt.Errorf("there is no format %q; choose from %s", l.Format, strings.Join(Formats(), ", "))
 	}
-	return files.Compress(w, l.Path, func(w io.Writer) error { return write(w, l, lots) })
+	return files.Compress(w, l.Path, func(w io.Writer) error { return write(w, l, results) })
 }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// writePieces formats each lot on any core, and writes them in order, the first after the header.
-func writePieces(w io.Writer, header []byte, threads int, lots iter.Seq[Rows], format func(out []byte, rows Rows) []byte) error {
+// writePieces formats the rows on any core, and writes them in order after the header.
+func writePieces(w io.Writer, header []byte, threads int, results iter.Seq[Rows], format func(out []byte, rows Rows) []byte) error {
 	type formatted struct {
 		text    *[]byte
 		written func() error
 	}
-	for piece := range parallel.Map(nil, inFlight(threads), lots, func(rows Rows) formatted {
+	intoBuffer := func(rows Rows) formatted {
 		buffer, _ := buffers.Get().(*[]byte)
 		*buffer = format((*buffer)[:0], rows)
 		return formatted{buffer, rows.Written}
-	}) {
+	}
+	for piece := range parallel.Map(nil, inFlight(threads), results, intoBuffer) {
 		if header != nil {
 			*piece.text = append(header, *piece.text...)
 			header = nil
@@ -119,7 +122,8 @@ func writePieces(w io.Writer, header []byte, threads int, lots iter.Seq[Rows], f
 // names gives one of our columns a number where the input has its name already. For a format that
 // finds columns by name, it does so among the input's own too.
 func (l Layout) names(keyed bool) []string {
-	names, taken := slices.Concat(l.Echoed, l.Columns), map[string]bool{}
+	names := slices.Concat(l.Echoed, l.Columns)
+	taken := map[string]bool{}
 	for i, name := range names {
 		if keyed || i >= len(l.Echoed) {
 			names[i] = unusedName(cmp.Or(name, "index"), func(name string) bool { return taken[name] })

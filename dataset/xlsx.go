@@ -85,7 +85,8 @@ func openWorkbook(whole func() (*io.SectionReader, error), o Options) (chosen *s
 	}
 	for _, name := range names {
 		s, err := w.openSheet(name, o)
-		if errors.Is(err, errNoRows) || len(o.Expected) > 0 && (err != nil || !s.hasAny(o.Expected)) {
+		lacksExpected := len(o.Expected) > 0 && (err != nil || !s.hasAny(o.Expected))
+		if errors.Is(err, errNoRows) || lacksExpected {
 			continue
 		}
 		if err != nil || chosen != nil {
@@ -101,10 +102,7 @@ func openWorkbook(whole func() (*io.SectionReader, error), o Options) (chosen *s
 }
 
 func (s *sheet) hasAny(columns []string) bool {
-	return slices.ContainsFunc(columns, func(name string) bool {
-		_, err := findColumn(s.names, name)
-		return err == nil
-	})
+	return slices.ContainsFunc(columns, func(name string) bool { return hasColumn(s.names, name) })
 }
 
 func (w *workbook) openSheet(name string, o Options) (*sheet, error) {
@@ -118,11 +116,15 @@ func (w *workbook) openSheet(name string, o Options) (*sheet, error) {
 	if len(rows) == 0 {
 		return nil, errNoRows
 	}
-	s, width := &sheet{name: name}, slices.Max(widths)
+	s := &sheet{name: name}
+	width := slices.Max(widths)
 	var text []byte
 	line := 1
 	for i, row := range rows {
-		text = append(append(append(text, row...), strings.Repeat(",", max(width-max(widths[i], 1), 0))...), '\n')
+		padding := max(width-max(widths[i], 1), 0) // Even an empty row has one cell.
+		text = append(text, row...)
+		text = append(text, strings.Repeat(",", padding)...)
+		text = append(text, '\n')
 		s.lines = append(s.lines, line)
 		line += 1 + bytes.Count(row, newline)
 	}
@@ -131,7 +133,7 @@ func (w *workbook) openSheet(name string, o Options) (*sheet, error) {
 		o.HeaderLine = s.lines[o.HeaderLine-1]
 	}
 	o.Quotes = "strict" // they are our own
-	s.table, err = openTable(&blocks{in: bytes.NewReader(text), line: 1, spell: o.Spell}, o)
+	s.table, err = openTable(&pieceReader{in: bytes.NewReader(text), line: 1, spell: o.Spell}, o)
 	return s, err
 }
 
@@ -152,7 +154,8 @@ func (w *workbook) records(name string, placeholders bool) (rows [][]byte, width
 	}
 	defer func() { err = cmp.Or(err, stored.Close()) }()
 	formulas, zeros := 0, 0
-	for size, width := 0, 0; stored.Next(); {
+	size, width := 0, 0
+	for stored.Next() {
 		values, valuesErr := stored.Columns(excelize.Options{RawCellValue: true})
 		cells, cellsErr := markup.cellsOf(len(rows) + 1)
 		if err := cmp.Or(valuesErr, cellsErr); err != nil {
@@ -166,7 +169,7 @@ func (w *workbook) records(name string, placeholders bool) (rows [][]byte, width
 		for _, cell := range cells {
 			if cell.hasFormula && cell.column < len(values) {
 				formulas++
-				zeros += one(values[cell.column] == "0")
+				zeros += oneIf(values[cell.column] == "0")
 			}
 		}
 		row := w.record(len(rows)+1, cells, values, placeholders)

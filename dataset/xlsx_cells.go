@@ -101,7 +101,8 @@ func (w *workbook) appendNumber(out []byte, x float64, stored string, style int)
 func (w *workbook) appendTime(out []byte, serial float64, elapsed bool) []byte {
 	const millisecondsADay = 1000 * secondsADay
 	milliseconds := int64(math.Round(serial * millisecondsADay))
-	days, rest := milliseconds/millisecondsADay, milliseconds%millisecondsADay
+	days := milliseconds / millisecondsADay
+	rest := milliseconds % millisecondsADay
 	if elapsed || serial < 1 {
 		out = fmt.Appendf(out, "%02d", milliseconds/time.Hour.Milliseconds())
 		return time.UnixMilli(rest).UTC().AppendFormat(out, ":04:05.999")

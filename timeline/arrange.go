@@ -77,7 +77,8 @@ func Arrange(batch *series.Batch, times Column, o Options) (*Arrangement, error)
 }
 
 func (a *Arrangement) walk(batch *series.Batch, sequence int, rows []int, times []Time) error {
-	id, before := a.ID(batch.Name(sequence)), len(a.Rows)
+	id := a.ID(batch.Name(sequence))
+	before := len(a.Rows)
 	for _, row := range rows {
 		old, err := a.Covers(id, times[row], batch, row, row)
 		if err != nil {

@@ -45,7 +45,10 @@ func isRepeatedHour(t Time) bool {
 func foldOf(last, now Time, direction int) int8 {
 	const leastJump = 5 * 60 // less is a log that is a little out of order
 	jump := float64(direction) * (float64(last.whole-now.whole) + last.fraction - now.fraction)
-	if last.fold == 0 && jump < leastJump || floorTo(last.whole, secondsAnHour) != floorTo(now.whole, secondsAnHour) {
+	if last.fold == 0 && jump < leastJump {
+		return 0
+	}
+	if floorTo(last.whole, secondsAnHour) != floorTo(now.whole, secondsAnHour) {
 		return 0
 	}
 	if last.fold != 0 {

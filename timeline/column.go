@@ -133,7 +133,8 @@ func hasTimeWord(name string) bool {
 func namedLikeATime(name string) bool {
 	own := words(name)
 	hinted := slices.ContainsFunc(dateHints, func(hint string) bool { return strings.Contains(strings.ToLower(name), hint) })
-	return name == "" || hinted || hasTimeWord(name) || len(own) > 1 && slices.Contains([]string{"at", "on", "ts", "dt"}, own[len(own)-1])
+	endsLikeATime := len(own) > 1 && slices.Contains([]string{"at", "on", "ts", "dt"}, own[len(own)-1])
+	return name == "" || hinted || hasTimeWord(name) || endsLikeATime
 }
 
 // IsTime reports whether a column is a time: by its cells if they are dates, and otherwise by its name.
@@ -154,13 +155,17 @@ func infer(candidates []Column, o Options) (parts []int) {
 			continue
 		}
 		// A date of birth does not vary, and "date" is likelier than "due date".
-		rank := []int{int(kinds[i]), count(c.varies()), count(hasTimeWord(c.Name) && len(words(c.Name)) == 1)}
+		rank := []int{int(kinds[i]), oneIf(c.varies()), oneIf(hasTimeWord(c.Name) && len(words(c.Name)) == 1)}
 		if slices.Compare(rank, best) > 0 {
 			parts, best = []int{i}, rank
 		}
 	}
 	clock := slices.Index(kinds, TimesOfDay)
-	if parts != nil && kinds[parts[0]] == Dates && clock >= 0 && Join(candidates[parts[0]], candidates[clock]).Kind(o) == Dates && !hasClock(candidates[parts[0]]) {
+	if parts == nil || kinds[parts[0]] != Dates || clock < 0 {
+		return parts
+	}
+	dates := candidates[parts[0]]
+	if !hasClock(dates) && Join(dates, candidates[clock]).Kind(o) == Dates {
 		parts = append(parts, clock)
 	}
 	return parts
@@ -174,7 +179,8 @@ func hasClock(c Column) bool {
 func unreadable(candidates []Column, o Options) string {
 	for _, c := range candidates {
 		texts := c.sample()
-		if slices.Contains([]string{"date", "datetime", "timestamp"}, strings.Join(words(c.Name), "")) && len(texts) > 0 && c.Kind(o) == 0 {
+		namedAsDates := slices.Contains([]string{"date", "datetime", "timestamp"}, strings.Join(words(c.Name), ""))
+		if namedAsDates && len(texts) > 0 && c.Kind(o) == 0 {
 			return fmt.Sprintf("column %q has %q, which is no date that Trellis knows, so the rows keep their order; write dates as 2024-01-31, or give %s",
 				c.Name, texts[0], o.Spell.Set(timeOption, ""))
 		}
@@ -182,7 +188,7 @@ func unreadable(candidates []Column, o Options) string {
 	return ""
 }
 
-func count(holds bool) int {
+func oneIf(holds bool) int {
 	if holds {
 		return 1
 	}

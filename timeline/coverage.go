@@ -22,14 +22,14 @@ type Coverage struct {
 	column string
 	every  Span
 	kind   Kind
-	pace   pace
+	gaps   gapTally
 }
 
 type covered struct {
 	last Time
-	// rows counts all that were taken in, and ties those of the last time. marks has checksums of the first of these.
+	// rows counts all that were taken in, and ties those of the last time. checksums has one for each of the first ties.
 	rows, ties int
-	marks      []uint32
+	checksums  []uint32
 	// repeats says that two rows have had the same time and the same values.
 	repeats bool
 
@@ -42,7 +42,7 @@ type skipping struct {
 	skippedRows, skippedTies int
 }
 
-const mostMarks = 64
+const mostChecksums = 64
 
 // of gives what is known of a sequence, which may be nothing.
 func (c *Coverage) of(sequence string) covered {
@@ -73,7 +73,10 @@ func (c *Coverage) Note(t *Timeline, batch *series.Batch, times []Time) {
 	if c.sequences == nil {
 		c.sequences = map[string]*covered{}
 	}
-	c.dayOrder, c.column, c.every, c.kind = t.dayOrder, t.column, t.every, t.parser.kind
+	c.dayOrder = t.dayOrder
+	c.column = t.column
+	c.every = t.every
+	c.kind = t.parser.kind
 	row := 0
 	for run, end := range batch.Ends(nil) {
 		name := batch.Name(run)
@@ -85,30 +88,33 @@ func (c *Coverage) Note(t *Timeline, batch *series.Batch, times []Time) {
 		for ; row < end; row++ {
 			last, now := t.Settled(s.last), times[row]
 			if last.form != 0 && now.form != 0 {
-				c.pace.add("", last, now)
+				c.gaps.add("", last, now)
 			}
 			s.note(last, now, checksum(batch, row))
 		}
 	}
 }
 
-func (s *covered) note(last, now Time, mark uint32) {
+func (s *covered) note(last, now Time, sum uint32) {
 	s.restored = false
 	s.rows++
 	if now.form != 0 && (last.form == 0 || now.Key() != last.Key()) {
-		s.last, s.ties, s.marks = now, 0, s.marks[:0]
+		s.last = now
+		s.ties = 0
+		s.checksums = s.checksums[:0]
 	}
 	s.ties++
-	s.repeats = s.repeats || slices.Contains(s.marks, mark)
-	if len(s.marks) < mostMarks {
-		s.marks = append(s.marks, mark)
+	s.repeats = s.repeats || slices.Contains(s.checksums, sum)
+	if len(s.checksums) < mostChecksums {
+		s.checksums = append(s.checksums, sum)
 	}
 }
 
 // checksum is of a row's values, however they were spelt.
 func checksum(batch *series.Batch, row int) uint32 {
 	var room [128]byte
-	content, step := room[:0], batch.Slice(row, row+1)
+	content := room[:0]
+	step := batch.Slice(row, row+1)
 	for _, x := range step.Numbers.Values {
 		if math.IsNaN(x) {
 			x = math.NaN()
@@ -144,19 +150,23 @@ func (t *Timeline) Covers(id int32, now Time, batch *series.Batch, row, line int
 	case direction != now.dayFirst().Key().Compare(last.dayFirst().Key()):
 		return false, t.fault(line, "the checkpoint covers this row or not, as day or month comes first; say which with %s or %s", t.Spell.Set(datesOption, "dmy"), t.Spell.Set(datesOption, "mdy"))
 	}
-	if direction > 0 || direction == 0 && !saved.isNextTie(s.skippedTies, t.replayed, checksum(batch, row)) {
+	old := direction < 0
+	if direction == 0 {
+		old = saved.isNextTie(s.skippedTies, t.replayed, checksum(batch, row))
+	}
+	if !old {
 		s.restored = false
 		return false, nil
 	}
 	t.replayed = t.replayed || direction < 0
-	s.skippedTies += count(direction == 0)
+	s.skippedTies += oneIf(direction == 0)
 	s.skippedRows++
 	t.skipped++
 	return true, nil
 }
 
-func (s *covered) isNextTie(skipped int, replayed bool, mark uint32) bool {
-	if skipped == s.ties || skipped < len(s.marks) && s.marks[skipped] != mark {
+func (s *covered) isNextTie(skipped int, replayed bool, sum uint32) bool {
+	if skipped == s.ties || skipped < len(s.checksums) && s.checksums[skipped] != sum {
 		return false
 	}
 	// Where equal rows are known to come, one alone shows nothing, unless the input starts from before it.
@@ -170,7 +180,7 @@ func (c *Coverage) Calendar() *Calendar {
 			return nil
 		}
 	}
-	return newCalendar(c.column, c.every, &c.pace, c.kind, func(name string) Time { return settled(c.of(name).last, c.dayOrder) })
+	return newCalendar(c.column, c.every, &c.gaps, c.kind, func(name string) Time { return settled(c.of(name).last, c.dayOrder) })
 }
 
 type savedCoverage struct {
@@ -179,16 +189,16 @@ type savedCoverage struct {
 }
 
 type savedCovered struct {
-	Whole    int64    `json:"whole"`
-	Fraction float64  `json:"fraction,omitempty"`
-	Form     form     `json:"form"`
-	Offset   int32    `json:"offset,omitempty"`
-	Swap     int16    `json:"swap,omitempty"`
-	Fold     int8     `json:"fold,omitempty"`
-	Rows     int      `json:"rows"`
-	Ties     int      `json:"ties"`
-	Marks    []uint32 `json:"marks"`
-	Repeats  bool     `json:"repeats,omitempty"`
+	Whole     int64    `json:"whole"`
+	Fraction  float64  `json:"fraction,omitempty"`
+	Form      form     `json:"form"`
+	Offset    int32    `json:"offset,omitempty"`
+	Swap      int16    `json:"swap,omitempty"`
+	Fold      int8     `json:"fold,omitempty"`
+	Rows      int      `json:"rows"`
+	Ties      int      `json:"ties"`
+	Checksums []uint32 `json:"marks"`
+	Repeats   bool     `json:"repeats,omitempty"`
 }
 
 // MarshalJSON saves what was noted, or null.
@@ -199,7 +209,7 @@ func (c *Coverage) MarshalJSON() ([]byte, error) {
 	saved := savedCoverage{c.dayOrder, map[string]savedCovered{}}
 	for name, s := range c.sequences {
 		t := s.last
-		saved.Sequences[name] = savedCovered{t.whole, t.fraction, t.form, t.offset, t.swap, t.fold, s.rows, s.ties, s.marks, s.repeats}
+		saved.Sequences[name] = savedCovered{t.whole, t.fraction, t.form, t.offset, t.swap, t.fold, s.rows, s.ties, s.checksums, s.repeats}
 	}
 	return json.Marshal(saved)
 }
@@ -212,11 +222,11 @@ func (c *Coverage) UnmarshalJSON(text []byte) error {
 	}
 	*c = Coverage{dayOrder: saved.Dates, sequences: map[string]*covered{}}
 	for name, s := range saved.Sequences {
-		if s.Form > quarter || s.Ties < len(s.Marks) || s.Rows < s.Ties {
+		if s.Form > quarter || s.Ties < len(s.Checksums) || s.Rows < s.Ties {
 			return errDamaged
 		}
 		last := Time{s.Whole, s.Fraction, details{s.Offset, s.Swap, s.Fold, s.Form}}
-		c.sequences[name] = &covered{last: last, rows: s.Rows, ties: s.Ties, marks: s.Marks, repeats: s.Repeats, skipping: skipping{restored: last.form != 0}}
+		c.sequences[name] = &covered{last: last, rows: s.Rows, ties: s.Ties, checksums: s.Checksums, repeats: s.Repeats, skipping: skipping{restored: last.form != 0}}
 	}
 	return nil
 }

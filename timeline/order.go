@@ -15,21 +15,21 @@ type survey struct {
 	readings [2]reading
 	// unclear is the first row on which they differ. swaps has how far they do for each day that can be read
 	// both ways, of which a year has at most 144.
-	unclear *mark
+	unclear *citedRow
 	swaps   map[int64]int16
 
-	absent *mark // the first row without a time
+	absent *citedRow // the first row without a time
 	tied   bool
 }
 
-// A mark is a row to name in a message.
-type mark struct {
+// A citedRow is a row to name in a message.
+type citedRow struct {
 	row  int
 	text string
 }
 
 // A reading has the first row at which a sequence goes forwards, backwards, and both ways.
-type reading struct{ rises, falls, turns *mark }
+type reading struct{ rises, falls, turns *citedRow }
 
 // A trend is the same for one sequence.
 type trend struct {
@@ -41,7 +41,8 @@ type trend struct {
 // Read takes the next rows of the file, whose sequences the batch gives, and appends their times. After a
 // fault it gives those of the rows before it.
 func (t *Timeline) Read(times []Time, c Column, batch *series.Batch) ([]Time, error) {
-	first, before, row := t.rows, len(times), 0
+	first, before := t.rows, len(times)
+	row := 0
 	var fault *RowError
 	for run, end := range batch.Ends(nil) {
 		s := &t.sequences[t.ID(batch.Name(run))]
@@ -75,8 +76,8 @@ func earliest(a, b *RowError) *RowError {
 	return a
 }
 
-func (t *Timeline) mark(c Column, row int) *mark {
-	return &mark{t.rows, series.Quote(c.Cell(row))}
+func (t *Timeline) cite(c Column, row int) *citedRow {
+	return &citedRow{t.rows, series.Quote(c.Cell(row))}
 }
 
 func (t *Timeline) timeOf(c Column, row int) (now Time, fault *RowError) {
@@ -87,11 +88,11 @@ func (t *Timeline) timeOf(c Column, row int) (now Time, fault *RowError) {
 		now, shown = t.parser.parse(c.Text(row))
 	}
 	if now.form == 0 && t.absent == nil {
-		t.absent = t.mark(c, row)
+		t.absent = t.cite(c, row)
 	}
 	switch {
 	case now.form == 0 && (!t.Inferred || t.Every != ""):
-		fault = t.absentFault(t.mark(c, row))
+		fault = t.absentFault(t.cite(c, row))
 		if t.BadRow == nil {
 			return now, fault
 		}
@@ -103,7 +104,7 @@ func (t *Timeline) timeOf(c Column, row int) (now Time, fault *RowError) {
 		return Time{}, t.fault(t.rows, "%s cannot be read as %s, which the other dates are; write them all one way", series.Quote(c.Cell(row)), t.dayOrder)
 	}
 	if now.swap != 0 && t.unclear == nil {
-		t.unclear = t.mark(c, row)
+		t.unclear = t.cite(c, row)
 	}
 	if t.dayOrder == "" && shown == eitherFirst {
 		t.swaps[now.day()] = now.swap
@@ -120,7 +121,7 @@ func (t *Timeline) isLate(s *trend, now Time) bool {
 	return t.Settled(now).Key().Compare(t.Settled(s.last).Key()) < 0
 }
 
-func (t *Timeline) absentFault(at *mark) *RowError {
+func (t *Timeline) absentFault(at *citedRow) *RowError {
 	return t.fault(at.row, "%s is no time like the others, so the row has no place; correct it, or keep the rows' order with %s", at.text, t.Spell.Set(timeOption, ""))
 }
 
@@ -138,18 +139,20 @@ func (t *Timeline) follow(s *trend, now Time, c Column, row int) Time {
 	if now.swap != last.swap {
 		directions[1] = now.dayFirst().Key().Compare(last.dayFirst().Key())
 	}
-	s.direction = cmp.Or(directions[count(t.dayOrder == DayFirst)], s.direction)
+	s.direction = cmp.Or(directions[oneIf(t.dayOrder == DayFirst)], s.direction)
 	t.tied = t.tied || directions[0] == 0
 	for i, direction := range directions {
-		if direction > 0 && !s.rises[i] || direction < 0 && !s.falls[i] {
-			s.rises[i], s.falls[i] = s.rises[i] || direction > 0, s.falls[i] || direction < 0
-			t.readings[i].note(s.rises[i], s.falls[i], t.mark(c, row))
+		isNew := direction > 0 && !s.rises[i] || direction < 0 && !s.falls[i]
+		if isNew {
+			s.rises[i] = s.rises[i] || direction > 0
+			s.falls[i] = s.falls[i] || direction < 0
+			t.readings[i].note(s.rises[i], s.falls[i], t.cite(c, row))
 		}
 	}
 	return now
 }
 
-func (r *reading) note(rises, falls bool, at *mark) {
+func (r *reading) note(rises, falls bool, at *citedRow) {
 	if rises {
 		r.rises = cmp.Or(r.rises, at)
 	}
@@ -164,7 +167,7 @@ func (r *reading) note(rises, falls bool, at *mark) {
 // inDoubt reports whether some dates can still be read in two ways.
 func (s *survey) inDoubt() bool { return s.dayOrder == "" && s.unclear != nil }
 
-func (s *survey) reading() *reading { return &s.readings[count(s.dayOrder == DayFirst)] }
+func (s *survey) reading() *reading { return &s.readings[oneIf(s.dayOrder == DayFirst)] }
 
 // Settled is a time as the column's order of day and month has it. It is unchanged while that is in doubt.
 func (t *Timeline) Settled(now Time) Time { return settled(now, t.dayOrder) }

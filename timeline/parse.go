@@ -85,7 +85,8 @@ func Real(x float64) Time {
 // begins reports whether a cell is this day, or this day and then a time of day.
 func (d *day) begins(text string) bool {
 	size := len(d.text)
-	return strings.HasPrefix(text, d.text) && (len(text) == size || len(text) > size+2 && d.text != "" && isClockSeparator(d.text[size-1]))
+	clockFollows := len(text) > size+2 && size > 0 && isClockSeparator(d.text[size-1])
+	return strings.HasPrefix(text, d.text) && (len(text) == size || clockFollows)
 }
 
 func isClockSeparator(c byte) bool { return c == ' ' || c == 'T' }
@@ -134,9 +135,11 @@ func withClock(t Time, clock string) (sum Time, plain bool) {
 	if t.form != local || len(clock) < len("9:30") {
 		return t, false
 	}
-	hour, rest := twoDigits(clock, 0), clock[2:]
+	hour := twoDigits(clock, 0)
+	rest := clock[2:]
 	if clock[1] == ':' && clock[0]-'0' <= 9 {
-		hour, rest = int(clock[0]-'0'), clock[1:]
+		hour = int(clock[0] - '0')
+		rest = clock[1:]
 	}
 	minute, rest := afterColon(rest)
 	second := 0
@@ -179,7 +182,7 @@ func afterPoint(text string) (fraction float64, rest string) {
 func withEnding(t Time, hour int, ending string) (sum Time, plain bool) {
 	switch {
 	case ending == " AM" || ending == " PM":
-		t.whole += int64(hour%12-hour+12*count(ending == " PM")) * secondsAnHour
+		t.whole += int64(hour%12-hour+12*oneIf(ending == " PM")) * secondsAnHour
 		return t, hour >= 1 && hour <= 12
 	case ending == "Z":
 		t.form = zoned
@@ -189,7 +192,8 @@ func withEnding(t Time, hour int, ending string) (sum Time, plain bool) {
 	}
 	hours := twoDigits(ending, 1)
 	minutes, _ := afterColon(ending[3:])
-	t.form, t.offset = zoned, int32(hours*secondsAnHour+minutes*60)
+	t.form = zoned
+	t.offset = int32(hours*secondsAnHour + minutes*60)
 	if ending[0] == '-' {
 		t.offset = -t.offset
 	}
@@ -271,7 +275,8 @@ func parseUnambiguous(text string) Time {
 		year, _ := strconv.Atoi(parts[1])
 		week, _ := strconv.Atoi(parts[2])
 		fourth := time.Date(year, time.January, 4, 0, 0, 0, 0, time.UTC) // which is always in week 1
-		return inForm(fourth.AddDate(0, 0, 7*(week-1)-int(fourth.Weekday()+6)%7), local)
+		sinceMonday := int(fourth.Weekday()+6) % 7
+		return inForm(fourth.AddDate(0, 0, 7*(week-1)-sinceMonday), local)
 	}
 	return parseByLayouts(strings.Replace(text, "Sept ", "Sep ", 1))
 }
@@ -293,12 +298,14 @@ func parseGeneral(text string) Time {
 		return Time{}
 	}
 	t = inRightCentury(t, text)
-	if len(text) == len("2024-01") && !strings.ContainsAny(text[:4], "-/. ") && t.Day() == 1 && isShortNumber(text[5:]) {
+	yearAndMonth := len(text) == len("2024-01") && !strings.ContainsAny(text[:4], "-/. ") && isShortNumber(text[5:])
+	if yearAndMonth && t.Day() == 1 {
 		return inForm(t, month)
 	}
 	// A name such as EST does not say its offset, so such a time is taken by its clock.
 	name, offset := t.Zone()
-	return Date(t, t.Location() != noZone && (offset != 0 || name == "" || name == "UTC" || name == "GMT"))
+	offsetIsKnown := offset != 0 || name == "" || name == "UTC" || name == "GMT"
+	return Date(t, t.Location() != noZone && offsetIsKnown)
 }
 
 // noZone marks the times that the library found no zone in. No real zone has its offset.

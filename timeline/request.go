@@ -53,13 +53,16 @@ func (r Request) Choose(has func(string) bool, unused []string) (*Choice, error)
 	case r.Column != nil && *r.Column == "":
 		return c, c.checkTimeless()
 	case r.Column != nil:
-		c.Candidates, c.named, c.options.Inferred = partsOf(*r.Column, has), true, false
+		c.Candidates = partsOf(*r.Column, has)
+		c.named = true
 	case r.Recorded.Column != "" && !r.Recorded.Inferred && !slices.ContainsFunc(recorded, lacks):
-		c.Candidates, c.named, c.options.Inferred = recorded, true, false
+		c.Candidates = recorded
+		c.named = true
 	default:
 		c.Candidates = slices.DeleteFunc(slices.Clone(unused), func(name string) bool { return !namedLikeATime(name) })
 		c.others = slices.ContainsFunc(unused, func(name string) bool { return name != "true_state" })
 	}
+	c.options.Inferred = !c.named
 	return c, nil
 }
 
@@ -77,7 +80,9 @@ func (c *Choice) Pick(first []Column) (o Options, found bool, err error) {
 		return o, true, nil
 	}
 	c.Warning = unreadable(first, o)
-	if recorded := c.request.Recorded; c.others && recorded.Column != "" && (!recorded.Inferred || recorded.Every != "") {
+	recorded := c.request.Recorded
+	fitUsedTime := recorded.Column != "" && (!recorded.Inferred || recorded.Every != "")
+	if c.others && fitUsedTime {
 		c.Warning = cmp.Or(c.Warning, fmt.Sprintf("the model was fitted by the times in column %s, which the data lack, so each row is a step, in their order; name the time with %s",
 			series.Quote(recorded.Column), o.Spell.Set(timeOption, "COLUMN")))
 	}

@@ -36,8 +36,10 @@ func ParseSpan(text string) (Span, error) {
 	one, known := spanUnits[strings.ToLower(name)]
 	count, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
 	span := Span{count * one.count, one.unit}
-	// A capital M is a month to some and a minute to others.
-	if err != nil || !known || name == "M" || !(span.count > 0 && span.count < 1e18) || span.unit >= weekdays && span.count != math.Floor(span.count) {
+	known = known && name != "M" // A capital M is a month to some and a minute to others.
+	inRange := span.count > 0 && span.count < 1e18
+	splitsAUnit := span.unit >= weekdays && span.count != math.Floor(span.count)
+	if err != nil || !known || !inRange || splitsAUnit {
 		return Span{}, fmt.Errorf("%q is no span; write a number above 0, and for dates one of the units ms, s, min, h, d, w, wd (weekdays), mo, q and y", text)
 	}
 	return span, nil

@@ -59,7 +59,7 @@ type Timeline struct {
 	sequences []sequence
 	rows      int
 	survey
-	pace pace
+	gaps gapTally
 	// replayed says that the rows began before a saved time, so they repeat old ones.
 	replayed bool
 	skipped  int
@@ -75,9 +75,11 @@ type sequence struct {
 // New returns the timeline of a column, given its first rows.
 func New(first Column, o Options) (*Timeline, error) {
 	t := &Timeline{Options: o, column: first.Name, parser: parser{kind: first.Kind(o), number: o.Number}, ids: map[string]int32{}}
-	t.dayOrder, t.swaps = o.Dates, map[int64]int16{}
+	t.dayOrder = o.Dates
+	t.swaps = map[int64]int16{}
 	if o.Coverage != nil {
-		t.dayOrder, t.replayed = cmp.Or(o.Dates, o.Coverage.dayOrder), o.Coverage.replayed
+		t.dayOrder = cmp.Or(o.Dates, o.Coverage.dayOrder)
+		t.replayed = o.Coverage.replayed
 	}
 	if o.Dates != "" && o.Dates != DayFirst && o.Dates != MonthFirst {
 		return nil, OptionError(fmt.Sprintf("the order of dates is %s, and must be dmy or mdy", series.Quote(string(o.Dates))))
@@ -113,7 +115,8 @@ func (t *Timeline) Orders() bool { return !t.onlyWatched() }
 func (t *Timeline) ID(name string) int32 {
 	id, known := t.ids[name]
 	if !known {
-		id, name = int32(len(t.sequences)), strings.Clone(name)
+		id = int32(len(t.sequences))
+		name = strings.Clone(name)
 		t.ids[name] = id
 		saved := t.Coverage.of(name)
 		t.sequences = append(t.sequences, sequence{name: name, skipping: saved.skipping, walked: saved.last})

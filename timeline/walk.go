@@ -38,15 +38,16 @@ func (t *Timeline) Walk(id int32, now Time, row int) (Gap, error) {
 	if !t.inDoubt() && now.Key().Compare(last.Key()) < 0 {
 		return Gap{}, t.fault(row, "%s is earlier than %s, which its sequence has reached already", now, last)
 	}
-	t.pace.add(s.name, last, now)
+	t.gaps.add(s.name, last, now)
 	if t.Every == "" || now.since(last) == 0 {
 		return Gap{}, nil
 	}
 	const slack = 0.25 // of a step, for clocks that drift and for daylight saving
 	exact := t.every.steps(last, now)
 	steps := math.Round(exact)
+	offGrid := math.Abs(exact-steps) > slack || t.every.unit == months && exact != steps
 	switch {
-	case steps < 1 || math.Abs(exact-steps) > slack || t.every.unit == months && exact != steps:
+	case steps < 1 || offGrid:
 		return Gap{}, t.fault(row, "%s is not a whole number of steps after %s, under %s; give the span that the rows keep", now, last, t.Spell.Set(everyOption, t.Every))
 	case steps > MaxGap:
 		return Gap{}, t.fault(row, "%s is %.0f steps after %s, and the limit is %d; correct it, or make the parts sequences of their own", now, steps, last, MaxGap)
@@ -74,12 +75,13 @@ func (t *Timeline) Timing() series.Timing {
 		return series.Timing{}
 	}
 	timing := series.Timing{Column: t.column, Inferred: t.Inferred, Every: t.Every}
-	step := t.pace.mean(t.parser.kind)
+	step := t.gaps.mean(t.parser.kind)
 	switch {
 	case t.inDoubt():
 		return timing
 	case t.Every != "":
-		step = t.every.count * []float64{bare: 1, seconds: 1, weekdays: secondsADay * 7 / 5, months: secondsADay * 365.25 / 12}[t.every.unit]
+		meanLengths := []float64{bare: 1, seconds: 1, weekdays: secondsADay * 7 / 5, months: secondsADay * 365.25 / 12}
+		step = t.every.count * meanLengths[t.every.unit]
 	}
 	if t.parser.kind == Numbers {
 		timing.StepUnits = step
@@ -98,7 +100,7 @@ func (t *Timeline) Warnings() (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("column %s runs backwards, and its rows of equal time keep their order; if those run backwards too, name what orders them, as in %s",
 			series.Quote(t.column), t.Spell.Set(timeOption, t.column+",COLUMN")))
 	}
-	holes, longest := t.pace.holes(t.parser.kind)
+	holes, longest := t.gaps.holes(t.parser.kind)
 	if holes == 0 || t.Every != "" || t.inDoubt() {
 		return warnings
 	}
@@ -126,10 +128,10 @@ func (t *Timeline) Calendar() *Calendar {
 	if t.onlyWatched() || t.inDoubt() {
 		return nil
 	}
-	return newCalendar(t.column, t.every, &t.pace, t.parser.kind, func(name string) Time { return t.Settled(t.sequences[t.ID(name)].walked) })
+	return newCalendar(t.column, t.every, &t.gaps, t.parser.kind, func(name string) Time { return t.Settled(t.sequences[t.ID(name)].walked) })
 }
 
-func newCalendar(column string, every Span, p *pace, kind Kind, last func(string) Time) *Calendar {
+func newCalendar(column string, every Span, p *gapTally, kind Kind, last func(string) Time) *Calendar {
 	if every.count == 0 {
 		every = p.span(kind)
 	}

@@ -19,12 +19,16 @@ func (s *settings) spare(inputs ...string) error {
 		return err
 	}
 	out, err := os.Stat(s.output)
-	for _, path := range slices.Concat(inputs, s.moreData, []string{s.reading.Lengths}, dataset.PartFiles(slices.Concat(inputs, s.moreData))) {
-		in, inErr := os.Stat(path)
+	if err != nil || !out.Mode().IsRegular() {
+		return nil // Only a regular file that exists can be lost.
+	}
+	inputs = slices.Concat(inputs, s.moreData)
+	for _, path := range slices.Concat(inputs, dataset.PartFiles(inputs), []string{s.reading.Lengths}) {
+		in, err := os.Stat(path)
 		if path == "-" {
-			in, inErr = os.Stdin.Stat()
+			in, err = os.Stdin.Stat()
 		}
-		if err == nil && inErr == nil && out.Mode().IsRegular() && os.SameFile(in, out) {
+		if err == nil && os.SameFile(in, out) {
 			return errors.New(s.output + " is being read, so the result cannot go there; choose another name for -o")
 		}
 	}

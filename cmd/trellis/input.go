@@ -66,7 +66,7 @@ func (s *settings) withData(path string, model *trellis.Model, use func(*input) 
 		return err
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second/4, stop) }) // timeout(1) sends its one signal twice
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second/4, stop) }) // The wait is for timeout(1), which sends its one signal twice.
 	defer stop()
 	in := &input{settings: s, Reader: reader, ctx: ctx}
 	s.source = in
@@ -75,7 +75,7 @@ func (s *settings) withData(path string, model *trellis.Model, use func(*input) 
 	in.selection.Time = s.time
 	in.selection.Named = slices.Concat(s.named, []string{s.span})
 	if model != nil {
-		in.recall(model)
+		in.takeDefaultsFrom(model)
 	}
 	in.selection.Sequence = reader.SequenceColumn(in.selection)
 	if s.badRows == "missing" {
@@ -88,9 +88,10 @@ func (s *settings) withData(path string, model *trellis.Model, use func(*input) 
 	return errors.Join(err, reader.Close())
 }
 
-// recall takes from a model what the flags leave out.
-func (in *input) recall(model *trellis.Model) {
-	in.selection.Time.Recorded, in.selection.Carried = model.Timing(), model.Carried()
+// takeDefaultsFrom lets a model supply what the flags leave out.
+func (in *input) takeDefaultsFrom(model *trellis.Model) {
+	in.selection.Time.Recorded = model.Timing()
+	in.selection.Carried = model.Carried()
 	sequence := model.SequenceColumn()
 	switch {
 	case in.given("sequence") || sequence == "":
@@ -163,7 +164,8 @@ func (s *settings) ask(modelPath, dataPath string, answer func(*query) error) er
 // echoing prepares to write the input's rows again, each with so many more values.
 func (q *query) echoing(values int) {
 	const chunkValues = 1 << 20
-	q.selection.Echo, q.selection.ChunkBytes = true, min(max(chunkValues/values, 4<<10), 256<<10)
+	q.selection.Echo = true
+	q.selection.ChunkBytes = min(max(chunkValues/values, 4<<10), 256<<10)
 }
 
 // probabilityColumns names a column for each state.
@@ -178,7 +180,8 @@ func (q *query) probabilityColumns() []string {
 // withArchive reads all the data, for a question that looks back from their end. next gives the
 // chunks again, one for each batch that the archive answers.
 func (q *query) withArchive(use func(archive *trellis.Archive, next func() (*dataset.Chunk, error)) error) (err error) {
-	archive, queue := q.model.NewArchive(q.reading.Threads), dataset.NewQueue()
+	archive := q.model.NewArchive(q.reading.Threads)
+	queue := dataset.NewQueue()
 	defer func() { err = errors.Join(q.Explain(err, 0), archive.Close(), queue.Close()) }()
 	for chunk, err := range q.Chunks(q.ctx, q.selection) {
 		if err == nil {

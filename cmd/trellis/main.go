@@ -56,21 +56,23 @@ func run() int {
 
 	signal.Ignore(syscall.SIGPIPE) // a closed pipe then comes as an error, and temporary files are removed
 	command, err := root.ExecuteC()
-	_, misused := errors.AsType[usageError](err)
-	_, badOption := errors.AsType[trellis.OptionError](err)
-	_, unsuited := errors.AsType[dataset.OptionError](err)
-	_, untimely := errors.AsType[timeline.OptionError](err)
 	switch {
 	case err == nil || errors.Is(err, syscall.EPIPE): // whoever reads our output has seen enough
 		return 0
 	case errors.Is(err, context.Canceled):
 		return interrupted
-	case misused || badOption || unsuited || untimely || !s.begun:
+	case isUsageError(err) || !s.begun:
 		fmt.Fprintf(os.Stderr, "error: %v\nSee '%s --help'.\n", err, command.CommandPath())
 		return badUsage
 	}
 	fmt.Fprintf(os.Stderr, "error: %v\n", err)
 	return badData
+}
+
+// isUsageError reports whether the fault lies in the command line, and not in the data.
+func isUsageError(err error) bool {
+	return errors.As(err, new(usageError)) || errors.As(err, new(trellis.OptionError)) ||
+		errors.As(err, new(dataset.OptionError)) || errors.As(err, new(timeline.OptionError))
 }
 
 func warn(format string, args ...any) { fmt.Fprintf(os.Stderr, "warning: "+format+"\n", args...) }

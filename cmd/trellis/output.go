@@ -43,7 +43,8 @@ func (s *settings) writeTable(echoed, columns []string, produce func(emit) error
 		Format: s.format, Path: s.output, Track: s.track, Spell: asFlag,
 	}
 	if s.source != nil {
-		layout.Typed, layout.Positions = s.source.Typed(), s.source.placeRows()
+		layout.Typed = s.source.Typed()
+		layout.Positions = s.source.placeRows()
 		if !s.toStandardOutput() { // a signal discards the file anyway
 			layout.Abandoned = s.source.ctx.Err
 		}

@@ -23,7 +23,11 @@ func For(threads, count int, work func(thread, item int)) {
 		next  atomic.Int64
 	)
 	drain := func(thread int) {
-		for item := int(next.Add(1) - 1); item < count; item = int(next.Add(1) - 1) {
+		for {
+			item := int(next.Add(1) - 1)
+			if item >= count {
+				return
+			}
 			work(thread, item)
 		}
 	}
@@ -39,7 +43,8 @@ func For(threads, count int, work func(thread, item int)) {
 // once, and that goroutine ends at its next input.
 func Map[In, Out any](done <-chan struct{}, threads int, inputs iter.Seq[In], work func(In) Out) iter.Seq[Out] {
 	return func(yield func(Out) bool) {
-		results, stop := make(chan chan Out, Threads(threads)), make(chan struct{})
+		results := make(chan chan Out, Threads(threads))
+		stop := make(chan struct{})
 		defer close(stop)
 		go func() {
 			defer close(results)

@@ -24,7 +24,8 @@ func (d *Deque[T]) Push(store *Store, values ...T) error {
 		if err != nil {
 			return err
 		}
-		d.pages, d.tail = append(d.pages, page), nil
+		d.pages = append(d.pages, page)
+		d.tail = nil
 	}
 	d.tail = append(d.tail, values...)
 	d.size += len(values)
@@ -56,6 +57,7 @@ func (d *Deque[T]) Discard(n int) {
 	d.skip += n
 	if d.skip == d.pages[0].Len() {
 		d.pages[0].Drop()
-		d.pages, d.skip = d.pages[1:], 0
+		d.pages = d.pages[1:]
+		d.skip = 0
 	}
 }

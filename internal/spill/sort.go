@@ -75,8 +75,7 @@ func (s *Sorter) writeRun() error {
 		page = binary.LittleEndian.AppendUint64(page, uint64(e.Group))
 		page = binary.LittleEndian.AppendUint64(page, uint64(e.Whole))
 		page = binary.LittleEndian.AppendUint64(page, math.Float64bits(e.Fraction))
-		page = binary.AppendUvarint(page, uint64(e.end-e.begin))
-		page = append(page, s.records[e.begin:e.end]...)
+		page = AppendBytes(page, s.records[e.begin:e.end])
 		if len(page) < pageBytes && i < len(s.entries)-1 {
 			continue
 		}
@@ -84,7 +83,8 @@ func (s *Sorter) writeRun() error {
 		if err != nil {
 			return err
 		}
-		r.pages, page = append(r.pages, kept), page[:0]
+		r.pages = append(r.pages, kept)
+		page = page[:0]
 	}
 	s.runs = append(s.runs, r)
 	s.entries = s.entries[:0]
@@ -164,9 +164,7 @@ func (r *run) advance() (more bool, err error) {
 	}
 	word := func(i int) uint64 { return binary.LittleEndian.Uint64(r.rest[8*i:]) }
 	r.key = Key{int64(word(0)), int64(word(1)), math.Float64frombits(word(2))}
-	length, size := binary.Uvarint(r.rest[keyBytes:])
-	r.record = r.rest[keyBytes+size:][:length]
-	r.rest = r.rest[keyBytes+size+int(length):]
+	r.record, r.rest = TakeBytes(r.rest[keyBytes:])
 	return true, nil
 }
 
@@ -184,16 +182,4 @@ func (h *runHeap) Pop() any {
 	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
 	return last
-}
-
-// AppendValues adds values to a record, as their bytes.
-func AppendValues[T Plain](record []byte, values []T) []byte {
-	return append(record, bytesOf(values)...)
-}
-
-// TakeValues appends so many values from the front of a record, and gives the rest of it.
-func TakeValues[T Plain](values []T, record []byte, count int) ([]T, []byte) {
-	values = slices.Grow(values, count)[:len(values)+count]
-	size := copy(bytesOf(values[len(values)-count:]), record)
-	return values, record[size:]
 }

@@ -31,8 +31,9 @@ func bytesOf[T Plain](values []T) []byte {
 
 // Keep takes values over: the caller must not change them afterwards.
 func Keep[T Plain](s *Store, values []T) (Slice[T], error) {
-	if size := len(bytesOf(values[:cap(values)])); size <= s.Budget || len(values) == 0 {
-		s.Budget -= size
+	inMemory := len(bytesOf(values[:cap(values)]))
+	if inMemory <= s.Budget || len(values) == 0 {
+		s.Budget -= inMemory
 		return Slice[T]{values: values, store: s, length: len(values)}, nil
 	}
 	offset := s.size
@@ -40,7 +41,8 @@ func Keep[T Plain](s *Store, values []T) (Slice[T], error) {
 	if err != nil {
 		return Slice[T]{}, err
 	}
-	s.size, s.held = offset+int64(size), s.held+1
+	s.size += int64(size)
+	s.held++
 	return Slice[T]{store: s, offset: offset, length: len(values)}, nil
 }
 

@@ -52,7 +52,7 @@ func openSource(p part, o Options) (*source, error) {
 	}
 	info, err := s.file.Stat()
 	s.live = err != nil || !info.Mode().IsRegular()
-	err = shielded(func() error { return s.openFormat(o) })
+	err = catchingPanics(func() error { return s.openFormat(o) })
 	if err == nil {
 		err = s.check(o)
 	}
@@ -109,8 +109,8 @@ func (s *source) check(o Options) error {
 
 var errTooWide = fmt.Errorf("the file has more than %d columns, which is the limit; each step must be a row", MaxColumns)
 
-// shielded turns a panic into an error. The libraries for binary formats panic on some damaged files.
-func shielded(read func() error) (err error) {
+// catchingPanics turns a panic into an error. The libraries for binary formats panic on some damaged files.
+func catchingPanics(read func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the file is damaged: %v", cause)
@@ -119,8 +119,8 @@ func shielded(read func() error) (err error) {
 	return read()
 }
 
-// arrived gives the bytes that are there after one read, since a pipe must not be asked for more.
-func arrived(in *bufio.Reader) ([]byte, error) {
+// firstRead gives the bytes that are there after one read, since a pipe must not be asked for more.
+func firstRead(in *bufio.Reader) ([]byte, error) {
 	if _, err := in.Peek(1); errors.Is(err, io.EOF) {
 		return nil, errNoRows
 	} else if err != nil {
@@ -131,14 +131,14 @@ func arrived(in *bufio.Reader) ([]byte, error) {
 
 func (s *source) openFormat(o Options) error {
 	in := bufio.NewReader(s.file)
-	start, err := arrived(in)
+	start, err := firstRead(in)
 	if err != nil {
 		return err
 	}
 	unpacked, err := files.Decompress(in, start)
 	if err == nil && unpacked != nil {
 		in = bufio.NewReader(unpacked)
-		start, err = arrived(in)
+		start, err = firstRead(in)
 	}
 	if err != nil {
 		return err
@@ -157,13 +157,14 @@ func (s *source) openFormat(o Options) error {
 	case bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")):
 		err = errors.New("the file is an .xls workbook, or one with a password; save it as a plain .xlsx")
 	default:
-		if start[0] >= 0xef {
+		if start[0] >= 0xef { // Only these bytes can begin a byte order mark.
 			in = bufio.NewReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 		}
 		f, err = s.openText(in, o)
 	}
 	if err == nil {
-		s.own, s.format = f, withKeys(f, s.keys, o)
+		s.own = f
+		s.format = withKeys(f, s.keys, o)
 	}
 	return err
 }
@@ -188,18 +189,18 @@ func (s *source) randomAccess(in io.Reader, compressed bool) (*io.SectionReader,
 }
 
 func (s *source) openText(in *bufio.Reader, o Options) (format, error) {
-	start, err := arrived(in)
+	start, err := firstRead(in)
 	if err != nil {
 		return nil, err
 	}
 	o.EmptyRows = s.emptyRows(o.EmptyRows)
-	text := &blocks{in: in, live: s.live, line: 1, spell: o.Spell}
+	text := &pieceReader{in: in, live: s.live, line: 1, spell: o.Spell}
 	kind := extension(s.name)
 	if bytes.Contains(start[:len(start)-1], []byte("\r")) && !bytes.Contains(start, newline) {
 		text.in = returnsAsNewlines{in}
 	}
 	if s.isFromSpark() && kind == ".csv" && o.Quotes == "" {
-		text = &blocks{in: &withoutBackslashes{text: text}, live: s.live, line: 1, spell: o.Spell}
+		text = &pieceReader{in: &withoutBackslashes{text: text}, live: s.live, line: 1, spell: o.Spell}
 	}
 	switch {
 	case o.Tokens != "":
@@ -211,21 +212,24 @@ func (s *source) openText(in *bufio.Reader, o Options) (format, error) {
 	case o.HeaderLine != 0 || o.Separator != "": // these say that it is a table
 		return openTable(text, o)
 	}
-	top := readTop(text)
+	lines := readFirstLines(text)
 	switch {
-	case isCoNLLU(top, kind):
+	case isCoNLLU(lines, kind):
 		return &conllu{Options: o, text: text}, nil
-	case isBED(top, kind):
-		return openBED(text, top, kind, o)
-	case isChromHMM(text, top, s.name):
-		return openChromHMM(text, top, s.name, o)
+	case isBED(lines, kind):
+		return openBED(text, lines, kind, o)
+	case isChromHMM(text, lines, s.name):
+		return openChromHMM(text, lines, s.name, o)
 	}
 	return openTable(text, o)
 }
 
 // extension is a path's, in lower case and under any compression.
 func extension(path string) string {
-	return filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(path), ".gz"), ".zst"))
+	path = strings.ToLower(path)
+	path = strings.TrimSuffix(path, ".gz")
+	path = strings.TrimSuffix(path, ".zst")
+	return filepath.Ext(path)
 }
 
 // returnsAsNewlines reads the line ends of Excel's "CSV (Macintosh)".
@@ -255,5 +259,5 @@ func (s *source) place(line int) string {
 	return fmt.Sprint("line ", line)
 }
 
-// labelled reports whether the file has its own sequences, whose names are the first cell of an echo.
-func (s *source) labelled() bool { return len(s.header()) > len(s.columns()) }
+// hasOwnSequences reports whether the file has its own sequences, whose names are the first cell of an echo.
+func (s *source) hasOwnSequences() bool { return len(s.header()) > len(s.columns()) }

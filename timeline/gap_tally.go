@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// A pace tallies the gaps between the rows of each sequence, in bounded memory.
-type pace struct {
+// A gapTally counts the gaps between the rows of each sequence, in bounded memory.
+type gapTally struct {
 	classes map[int]*gapClass // by size, eight to each doubling
 	latest  *gapClass
 	// ties counts the rows that share the time of the one before.
@@ -26,66 +26,68 @@ type gapClass struct {
 	sequence    string
 }
 
-func (p *pace) add(sequence string, from, to Time) {
+func (g *gapTally) add(sequence string, from, to Time) {
 	gap := to.since(from)
 	if gap <= 0 {
-		p.ties++
+		g.ties++
 		return
 	}
 	size := gap
-	if to.Kind() == Dates && (to.day() != p.lastDay || gap >= secondsADay || p.latest == nil) {
-		size -= p.weekendBetween(from.day(), to.day())
+	if to.Kind() == Dates && (to.day() != g.lastDay || gap >= secondsADay || g.latest == nil) {
+		size -= g.weekendBetween(from.day(), to.day())
 	}
-	c := p.latest
+	c := g.latest
 	if c == nil || size != c.most {
-		c = p.classOf(size)
+		c = g.classOf(size)
 	}
 	if size > c.most {
-		c.most, c.from, c.to, c.sequence = size, from, to, sequence
+		c.most = size
+		c.from, c.to, c.sequence = from, to, sequence
 	}
 	c.least = min(c.least, size)
 	c.count++
 	c.sum += gap
-	p.latest = c
+	g.latest = c
 }
 
 // weekendBetween gives the seconds of a weekend that a short gap passes over.
-func (p *pace) weekendBetween(from, to int64) float64 {
+func (g *gapTally) weekendBetween(from, to int64) float64 {
 	const longWeekend = 5
-	p.lastDay = to
+	g.lastDay = to
 	if isWeekend(from) || isWeekend(to) {
-		p.weekendRows = true
+		g.weekendRows = true
 		return 0
 	}
 	days := to - from - (weekdaysTo(to) - weekdaysTo(from))
 	if days <= 0 || to-from > longWeekend {
 		return 0
 	}
-	p.weekendsPassed = true
+	g.weekendsPassed = true
 	return float64(days * secondsADay)
 }
 
-func (p *pace) classOf(size float64) *gapClass {
+func (g *gapTally) classOf(size float64) *gapClass {
 	key := int(math.Round(8 * math.Log2(size)))
-	if p.classes[key] == nil {
-		if p.classes == nil {
-			p.classes = map[int]*gapClass{}
+	if g.classes[key] == nil {
+		if g.classes == nil {
+			g.classes = map[int]*gapClass{}
 		}
-		p.classes[key] = &gapClass{least: size}
+		g.classes[key] = &gapClass{least: size}
 	}
-	return p.classes[key]
+	return g.classes[key]
 }
 
-func (p *pace) ascending() (classes []*gapClass) {
-	for _, key := range slices.Sorted(maps.Keys(p.classes)) {
-		classes = append(classes, p.classes[key])
+func (g *gapTally) ascending() (classes []*gapClass) {
+	for _, key := range slices.Sorted(maps.Keys(g.classes)) {
+		classes = append(classes, g.classes[key])
 	}
 	return classes
 }
 
 // quantile is the class below which so great a share of the gaps lies, or nil if there are none.
-func (p *pace) quantile(share float64) *gapClass {
-	classes, total := p.ascending(), 0
+func (g *gapTally) quantile(share float64) *gapClass {
+	classes := g.ascending()
+	total := 0
 	for _, c := range classes {
 		total += c.count
 	}
@@ -100,9 +102,9 @@ func (p *pace) quantile(share float64) *gapClass {
 }
 
 // span is the usual gap, in the calendar's own units where it has them.
-func (p *pace) span(kind Kind) Span {
+func (g *gapTally) span(kind Kind) Span {
 	const monthSeconds = 30.44 * secondsADay
-	usual := p.quantile(0.5)
+	usual := g.quantile(0.5)
 	if usual == nil {
 		return Span{}
 	}
@@ -110,14 +112,15 @@ func (p *pace) span(kind Kind) Span {
 	if usual.least != usual.most {
 		size = usual.sum / float64(usual.count)
 	}
-	days, inMonths := math.Round(size/secondsADay), math.Round(size/monthSeconds)
-	lunar := p.quantile(0).least == 28*secondsADay && p.quantile(1).most == 28*secondsADay && usual.count > 1
+	days := math.Round(size / secondsADay)
+	inMonths := math.Round(size / monthSeconds)
+	fourWeekly := g.quantile(0).least == 28*secondsADay && g.quantile(1).most == 28*secondsADay && usual.count > 1
 	switch {
 	case kind == Numbers:
 		return Span{size, bare}
-	case inMonths > 0 && math.Abs(size-inMonths*monthSeconds) < 3*secondsADay && !lunar:
+	case inMonths > 0 && math.Abs(size-inMonths*monthSeconds) < 3*secondsADay && !fourWeekly:
 		return Span{inMonths, months}
-	case math.Abs(usual.most-secondsADay) <= secondsAnHour && p.weekendsPassed && !p.weekendRows:
+	case math.Abs(usual.most-secondsADay) <= secondsAnHour && g.weekendsPassed && !g.weekendRows:
 		return Span{1, weekdays}
 	case days > 0 && math.Abs(size-days*secondsADay) <= secondsAnHour: // a clock change moves one gap by an hour
 		return Span{days * secondsADay, seconds}
@@ -127,11 +130,11 @@ func (p *pace) span(kind Kind) Span {
 
 // holeSize is the gap beyond which there is a hole. A night that comes again and again is none, and nor is
 // the long tail of uneven gaps.
-func (p *pace) holeSize(kind Kind) float64 {
+func (g *gapTally) holeSize(kind Kind) float64 {
 	const beyond, recurring, tail = 5, 3, 20
-	usual := p.quantile(0.5).most
+	usual := g.quantile(0.5).most
 	longest := usual
-	for _, c := range p.ascending() {
+	for _, c := range g.ascending() {
 		nightly := kind == Dates && c.most < secondsADay
 		if c.count >= recurring && (nightly || c.most < tail*usual) {
 			longest = max(longest, c.most)
@@ -141,28 +144,31 @@ func (p *pace) holeSize(kind Kind) float64 {
 }
 
 // holes counts the gaps far beyond the usual ones, and gives the class of the longest.
-func (p *pace) holes(kind Kind) (count int, longest *gapClass) {
-	if p.latest == nil {
+func (g *gapTally) holes(kind Kind) (count int, longest *gapClass) {
+	if g.latest == nil {
 		return 0, nil
 	}
-	size := p.holeSize(kind)
-	for _, c := range p.ascending() {
+	size := g.holeSize(kind)
+	for _, c := range g.ascending() {
 		if c.most > size {
-			count, longest = count+c.count, c
+			count += c.count
+			longest = c
 		}
 	}
 	return count, longest
 }
 
 // mean is the time that a step takes on average, holes aside, or 0 if there are no gaps.
-func (p *pace) mean(kind Kind) float64 {
-	if p.latest == nil {
+func (g *gapTally) mean(kind Kind) float64 {
+	if g.latest == nil {
 		return 0
 	}
-	size, sum, steps := p.holeSize(kind), 0.0, p.ties
-	for _, c := range p.ascending() {
+	size := g.holeSize(kind)
+	sum, steps := 0.0, g.ties
+	for _, c := range g.ascending() {
 		if c.most <= size {
-			sum, steps = sum+c.sum, steps+c.count
+			sum += c.sum
+			steps += c.count
 		}
 	}
 	return sum / float64(steps)

@@ -10,33 +10,34 @@ import (
 	"github.com/trellis-hmm/trellis/timeline"
 )
 
-// A clock is the stage of a pass that puts the rows in the order of time. A file's rows wait in a backlog
+// A timeOrder is the stage of a pass that puts the rows in the order of time. A file's rows wait in a backlog
 // until its last has shown that order. Those of a pipe go on at once.
-type clock struct {
+type timeOrder struct {
 	*pass
 	choice  *timeline.Choice
-	places  []int // of the candidates among the watched columns
+	indexes []int // of the candidates among the watched columns
 	picked  bool
 	backlog *Backlog
 	times   []timeline.Time
-	current *Chunk // whose times are being read
-	next    int    // the file's row that goes on next, if they go in its order
-	steps   *steps // set once the rows cannot go on as they are
+	current *Chunk       // whose times are being read
+	next    int          // the file's row that goes on next, if they go in its order
+	steps   *stepBuilder // set once the rows cannot go on as they are
 }
 
-func (p *pass) newClock() (*clock, error) {
+func (p *pass) newTimeOrder() (*timeOrder, error) {
 	request := p.Time
 	if p.Positions != nil || p.genome != nil { // a position orders these
 		if request.Column != nil && *request.Column != "" {
 			return nil, OptionError("rows with positions in a genome follow those, so they take no time column")
 		}
-		request.Column, request.Recorded = new(""), series.Timing{}
+		request.Column = new("")
+		request.Recorded = series.Timing{}
 	}
 	choice, err := request.Choose(p.Has, p.unusedColumns(true))
 	if err != nil {
 		return nil, err
 	}
-	c := &clock{pass: p, choice: choice, backlog: NewBacklog()}
+	c := &timeOrder{pass: p, choice: choice, backlog: NewBacklog()}
 	for _, name := range choice.Candidates {
 		if choice.Named() {
 			column, err := p.Index(name)
@@ -45,26 +46,26 @@ func (p *pass) newClock() (*clock, error) {
 			}
 			name = p.columns()[column]
 		}
-		c.places = append(c.places, p.watch(name))
+		c.indexes = append(c.indexes, p.watch(name))
 	}
 	return c, nil
 }
 
 // isNamed reports whether the user or the model has named a column as the time.
-func (c *clock) isNamed(same func(string) bool) bool {
+func (c *timeOrder) isNamed(same func(string) bool) bool {
 	return c.choice.Named() && slices.ContainsFunc(c.choice.Candidates, same)
 }
 
-func (c *clock) candidates(chunk *Chunk) []timeline.Column {
-	columns := make([]timeline.Column, len(c.places))
-	for i, place := range c.places {
-		columns[i] = chunk.column(c.watched, place)
+func (c *timeOrder) candidates(chunk *Chunk) []timeline.Column {
+	columns := make([]timeline.Column, len(c.indexes))
+	for i, index := range c.indexes {
+		columns[i] = chunk.column(c.watched, index)
 	}
 	return columns
 }
 
 // pick settles on the time column, by the first chunk.
-func (c *clock) pick(chunk *Chunk) error {
+func (c *timeOrder) pick(chunk *Chunk) error {
 	c.picked = true
 	candidates := c.candidates(chunk)
 	o, found, err := c.choice.Pick(candidates)
@@ -74,11 +75,13 @@ func (c *clock) pick(chunk *Chunk) error {
 	if c.choice.Warning != "" {
 		c.options.warn(c.choice.Warning)
 	}
-	for i, place := range c.places {
-		c.watched[place].done.Store(!c.choice.Uses(i))
+	for i, index := range c.indexes {
+		c.watched[index].done.Store(!c.choice.Uses(i))
 	}
 	if found {
-		o.Live, o.Coverage, o.Number = c.live, c.Coverage, c.number
+		o.Live = c.live
+		o.Coverage = c.Coverage
+		o.Number = c.number
 		if c.BadRow != nil {
 			o.BadRow = c.dropRow
 		}
@@ -88,30 +91,33 @@ func (c *clock) pick(chunk *Chunk) error {
 	if timed && c.Coverage != nil && !c.Coverage.IsEmpty() {
 		c.Skip = 0
 	}
-	if c.Skip > 0 || timed && (o.Every != "" || c.Coverage != nil) {
-		c.steps = c.newSteps()
+	timesChangeSteps := timed && (o.Every != "" || c.Coverage != nil)
+	if c.Skip > 0 || timesChangeSteps {
+		c.steps = c.newStepBuilder()
 	}
 	return err
 }
 
-func (c *clock) number(text string) (float64, bool) {
+func (c *timeOrder) number(text string) (float64, bool) {
 	x, fault := c.options.declaredNotation().parse(text)
 	return x, fault == noFault && !math.IsNaN(x)
 }
 
 // dropRow makes a row of the current chunk a missing step.
-func (c *clock) dropRow(fault *timeline.RowError) {
-	c.BadRow(c.placed(fault))
-	c.current.Batch.Erase(fault.Row - (c.rows - c.current.Batch.Steps()))
+func (c *timeOrder) dropRow(fault *timeline.RowError) {
+	c.BadRow(c.withLine(fault))
+	first := c.rows - c.current.Batch.Steps()
+	c.current.Batch.Erase(fault.Row - first)
 }
 
-// placed gives a fault in the times its file and its line.
-func (c *clock) placed(err error) error {
+// withLine gives a fault in the times its file and its line.
+func (c *timeOrder) withLine(err error) error {
 	fault, ok := errors.AsType[*timeline.RowError](err)
 	if !ok {
 		return err
 	}
-	from, line := c.sourceOf(fault.Row), lineOf(c.lines, fault.Row)
+	from := c.sourceOf(fault.Row)
+	line := lineOf(c.lines, fault.Row)
 	if line == 0 {
 		return from.named(fault)
 	}
@@ -119,7 +125,7 @@ func (c *clock) placed(err error) error {
 }
 
 // take is given each chunk of the files.
-func (c *clock) take(chunk *Chunk) error {
+func (c *timeOrder) take(chunk *Chunk) error {
 	if !c.picked {
 		if err := c.pick(chunk); err != nil {
 			return err
@@ -130,7 +136,8 @@ func (c *clock) take(chunk *Chunk) error {
 	}
 	var fault error
 	c.current = chunk
-	c.times, fault = c.timeline.Read(c.times[:0], c.choice.Column(c.candidates(chunk)), chunk.Batch)
+	column := c.choice.Column(c.candidates(chunk))
+	c.times, fault = c.timeline.Read(c.times[:0], column, chunk.Batch)
 	if len(c.times) == 0 {
 		return fault
 	}
@@ -151,17 +158,17 @@ func (c *clock) take(chunk *Chunk) error {
 	return cmp.Or(c.backlog.Push(chunk), fault)
 }
 
-func (c *clock) stopWatching() {
+func (c *timeOrder) stopWatching() {
 	c.timeline = nil
-	for _, place := range c.places {
-		c.watched[place].done.Store(true)
+	for _, index := range c.indexes {
+		c.watched[index].done.Store(true)
 	}
 }
 
 // finish hands over the rows that wait. fault is what ended the reading, if anything did. The rows before
 // it are handed over only if they have been in order.
-func (c *clock) finish(fault error) (err error) {
-	defer func() { err = cmp.Or(c.placed(err), c.backlog.Close()) }()
+func (c *timeOrder) finish(fault error) (err error) {
+	defer func() { err = cmp.Or(c.withLine(err), c.backlog.Close()) }()
 	if errors.Is(fault, errEnough) || c.ctx.Err() != nil {
 		return fault
 	}
@@ -190,7 +197,7 @@ func (c *clock) finish(fault error) (err error) {
 }
 
 // eachWaiting visits the backlog's chunks.
-func (c *clock) eachWaiting(visit func(*Chunk) error) error {
+func (c *timeOrder) eachWaiting(visit func(*Chunk) error) error {
 	var room []timeline.Time
 	for c.backlog.Len() > 0 {
 		chunk, err := c.backlog.Pop(room[:0])
@@ -205,10 +212,10 @@ func (c *clock) eachWaiting(visit func(*Chunk) error) error {
 	return nil
 }
 
-func (c *clock) forwardBacklog() error { return c.eachWaiting(c.forward) }
+func (c *timeOrder) forwardBacklog() error { return c.eachWaiting(c.forward) }
 
 // forward hands over a chunk whose rows are in order.
-func (c *clock) forward(chunk *Chunk) error {
+func (c *timeOrder) forward(chunk *Chunk) error {
 	first := c.next
 	c.next += chunk.Batch.Steps()
 	timed := c.Timeline() != nil

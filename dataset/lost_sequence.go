@@ -6,37 +6,37 @@ import (
 	"github.com/trellis-hmm/trellis/internal/grouping"
 )
 
-// suspects are the columns that may have taken the place of a model's sequence column, by their places
+// suspects are the columns that may have taken the place of a model's sequence column, by their indexes
 // among the watched ones.
 type suspects map[int]*grouping.Suspect
 
 // watchSuspects looks at the unused columns, if the selection has no sequences though its model had.
 func (p *pass) watchSuspects() {
-	if p.LostSequence == "" || p.Sequence != "" || p.labelled() || p.apart {
+	if p.LostSequence == "" || p.Sequence != "" || p.hasOwnSequences() || p.severalTables {
 		return
 	}
 	p.suspects = suspects{}
 	for _, name := range p.unusedColumns(false) {
 		same := func(other string) bool { return foldName(other) == foldName(name) }
-		if !slices.ContainsFunc(p.Named, same) && !p.clock.isNamed(same) {
+		if !slices.ContainsFunc(p.Named, same) && !p.order.isNamed(same) {
 			p.suspects[p.watch(name)] = &grouping.Suspect{}
 		}
 	}
 }
 
 func (p *pass) checkSuspects(chunk *Chunk) error {
-	for place := range p.watched {
-		suspect := p.suspects[place]
+	for index := range p.watched {
+		suspect := p.suspects[index]
 		if suspect == nil {
 			continue
 		}
-		column := chunk.column(p.watched, place)
+		column := chunk.column(p.watched, index)
 		if suspect.Add(column) {
 			return grouping.Doubt(p.LostSequence, column.Name, p.spellSequence)
 		}
 		if suspect.Cleared() {
-			p.watched[place].done.Store(true)
-			delete(p.suspects, place)
+			p.watched[index].done.Store(true)
+			delete(p.suspects, index)
 		}
 	}
 	return nil
@@ -50,7 +50,7 @@ func (p *pass) spellSequence(_, column string) string {
 	return p.options.Spell.Set(sequenceOption, column)
 }
 
-// watch adds a watched column, and gives its place.
+// watch adds a watched column, and gives its index.
 func (p *pass) watch(name string) int {
 	p.watched = append(p.watched, &watched{name: name})
 	return len(p.watched) - 1

@@ -52,13 +52,14 @@ func (k *keyed) chunks(s Selection) (iter.Seq[func() *Chunk], error) {
 		return nil, err
 	}
 	work, err := k.format.chunks(ofFile)
-	return amended(work, func(c *Chunk) { k.widen(c, keys, s) }), err
+	return withLastStep(work, func(c *Chunk) { k.widen(c, keys, s) }), err
 }
 
 // divide parts a selection into what the file has and what the keys have.
 func (k *keyed) divide(s Selection) (ofFile, ofKeys Selection) {
-	ofFile, ofKeys = s, Selection{Schema: &series.Schema{}}
+	ofFile = s
 	ofFile.Schema = &series.Schema{}
+	ofKeys.Schema = &series.Schema{}
 	for _, field := range slices.Concat(s.Schema.Numbers, s.Schema.Symbols) {
 		if hasColumn(k.names, field.Name) {
 			ofKeys.Schema.Add(field)
@@ -105,11 +106,12 @@ func (k *keyed) widen(c *Chunk, keys *series.Batch, s Selection) {
 	wide.Symbols.Alphabets = interleave(wide.Symbols.Columns, keys.Symbols.Columns, own.Symbols.Alphabets, keys.Symbols.Alphabets, 1)
 	wide.Names, wide.Lengths = own.Names, own.Lengths
 	if k.namesSequence(s) {
-		wide.Names, wide.Lengths = slices.Clone(keys.Names), []int{rows}
+		wide.Names = slices.Clone(keys.Names)
+		wide.Lengths = []int{rows}
 	}
-	for place, w := range s.watched {
-		if key := placeOf(k.names, w.name); key >= 0 {
-			cells := watchedCells{place: place}
+	for index, w := range s.watched {
+		if key := columnIndex(k.names, w.name); key >= 0 {
+			cells := watchedCells{index: index}
 			for range rows {
 				cells.texts.add(unquote(k.cells[key]))
 			}
@@ -123,7 +125,7 @@ func (k *keyed) widen(c *Chunk, keys *series.Batch, s Selection) {
 	}
 	c.Echo = &Echo{}
 	if narrow.Names != nil {
-		c.Echo.Names, c.Echo.Lengths = wide.Names, wide.Lengths
+		c.nameEcho()
 	}
 	tail := appendRecord([]byte{','}, k.cells)
 	for row := range rows {
@@ -137,17 +139,18 @@ func interleave[T any](columns, keyColumns []string, own, keys []T, rows int) []
 	if len(keys) == 0 {
 		return own
 	}
-	places := make([]int, len(columns))
+	indexes := make([]int, len(columns))
 	for i, column := range columns {
-		places[i] = slices.Index(keyColumns, column)
+		indexes[i] = slices.Index(keyColumns, column)
 	}
 	all := make([]T, 0, rows*len(columns))
 	for range rows {
-		for _, place := range places {
-			if place >= 0 {
-				all = append(all, keys[place])
+		for _, index := range indexes {
+			if index >= 0 {
+				all = append(all, keys[index])
 			} else {
-				all, own = append(all, own[0]), own[1:]
+				all = append(all, own[0])
+				own = own[1:]
 			}
 		}
 	}

@@ -7,24 +7,24 @@ import (
 	"sync"
 )
 
-// A top is the first lines of a text, by which the formats without a header are known.
-type top struct {
+// firstLines is the beginning of a text, by which the formats without a header are known.
+type firstLines struct {
 	notes  []string   // the comments, and a genome browser's settings, above the first row
 	rows   [][]string // the first rows, split at tabs, or else at spaces
 	tabbed bool
 }
 
-// readTop uses nothing up. It waits for a pipe's first row, and takes a second only if that has arrived.
-func readTop(text *blocks) top {
-	var t top
+// readFirstLines uses nothing up. It waits for a pipe's first row, and takes a second only if that has arrived.
+func readFirstLines(text *pieceReader) firstLines {
+	var t firstLines
 	text.peekUntil(func(lines []byte) bool {
-		t = topOf(lines)
+		t = firstLinesOf(lines)
 		return len(t.rows) > 0
 	})
 	return t
 }
 
-func topOf(lines []byte) (t top) {
+func firstLinesOf(lines []byte) (t firstLines) {
 	const mostRows = 2
 	for line := range bytes.Lines(lines) {
 		text := strings.TrimRight(string(line), "\r\n")

@@ -55,18 +55,23 @@ func echoedCell(raw []byte) cell {
 	case isPlainNumber(c.text) && !strings.ContainsAny(c.text, ".eE"):
 		c.integer, err = strconv.ParseInt(c.text, 10, 64)
 		if err == nil {
-			c.kind, c.number = integerKind, float64(c.integer)
+			c.kind = integerKind
+			c.number = float64(c.integer)
 		}
 	case isPlainNumber(c.text):
 		c.number, err = strconv.ParseFloat(c.text, 64)
 		if err == nil && len(c.text) <= mostDigits {
 			c.kind = numberKind
 		}
-	case strings.EqualFold(c.text, "true") || strings.EqualFold(c.text, "false"):
-		c.kind, c.integer = boolKind, int64(one(len(c.text) == len("true")))
+	case strings.EqualFold(c.text, "true"):
+		c.kind, c.integer = boolKind, 1
+	case strings.EqualFold(c.text, "false"):
+		c.kind = boolKind
 	case len(c.text) >= len(time.DateOnly) && c.text[4] == '-':
 		for k := dateKind; k <= utcTimeKind; k++ {
-			if moment, err := time.Parse(timeLayouts[k], c.text); err == nil && (k != utcTimeKind || strings.HasSuffix(c.text, "Z")) {
+			moment, err := time.Parse(timeLayouts[k], c.text)
+			losesZone := k == utcTimeKind && !strings.HasSuffix(c.text, "Z")
+			if err == nil && !losesZone {
 				c.kind, c.moment = k, moment
 			}
 		}
@@ -113,7 +118,8 @@ func (l Layout) cells(rows Rows) iter.Seq[[]cell] {
 			if echo := rows.Echo; echo != nil {
 				if len(echo.Names) > 0 {
 					if left == 0 {
-						run, left = run+1, echo.Lengths[run+1]
+						run++
+						left = echo.Lengths[run]
 					}
 					row = append(row, textCell(echo.Names[run]))
 					left--
@@ -153,7 +159,9 @@ func (v Values) cell(at, digits int) cell {
 // split gives the cells of one row of an echo.
 func (r *records) split(row []byte) [][]byte {
 	r.separator, r.rest = ',', row
-	if len(row) <= 1 && string(row) != "," || !r.scan() {
+	if len(row) > 1 || string(row) == "," {
+		r.scan()
+	} else {
 		r.cells = append(r.cells[:0], row)
 	}
 	return r.cells

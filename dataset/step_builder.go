@@ -12,13 +12,13 @@ import (
 	"github.com/trellis-hmm/trellis/timeline"
 )
 
-// steps makes new chunks where a step is not simply the next row: rows are sorted, absent or skipped.
-type steps struct {
-	*clock
-	chunk   *Chunk // being filled
-	from    []int  // the file's row for each of its steps
-	labels  bool   // an echo begins with its sequence's name
-	skipped int
+// A stepBuilder makes new chunks where a step is not simply the next row: rows are sorted, absent or skipped.
+type stepBuilder struct {
+	*timeOrder
+	chunk     *Chunk // being filled
+	from      []int  // the file's row for each of its steps
+	namedEcho bool   // an echo begins with its sequence's name
+	skipped   int
 	// An alphabet that takes any symbol is each chunk's own, so these gather them into one.
 	alphabets [][]string
 	codes     []map[string]int32
@@ -27,9 +27,9 @@ type steps struct {
 // absentMark ends the echo of an absent step, which has no row in a result.
 const absentMark = ",\x00absent"
 
-func (c *clock) newSteps() *steps {
+func (c *timeOrder) newStepBuilder() *stepBuilder {
 	c.origins = &origins{store: spill.Store{Budget: 8 << 20}, forgets: c.live}
-	s := &steps{clock: c, alphabets: c.Schema.Empty().Symbols.Alphabets}
+	s := &stepBuilder{timeOrder: c, alphabets: c.Schema.Empty().Symbols.Alphabets}
 	for _, alphabet := range s.alphabets {
 		s.codes = append(s.codes, nil)
 		if len(alphabet) == 0 {
@@ -39,15 +39,15 @@ func (c *clock) newSteps() *steps {
 	return s
 }
 
-// adopt moves a chunk's codes to the gathered alphabets.
-func (s *steps) adopt(chunk *Chunk) {
-	s.labels = chunk.Echo != nil && chunk.Echo.Names != nil
+// recode moves a chunk's codes to the gathered alphabets.
+func (s *stepBuilder) recode(chunk *Chunk) {
+	s.namedEcho = chunk.Echo != nil && chunk.Echo.Names != nil
 	symbols := &chunk.Batch.Symbols
 	for i, known := range s.codes {
 		if known == nil {
 			continue
 		}
-		recode := []int32{series.Missing}
+		newCodes := []int32{series.Missing}
 		for _, symbol := range symbols.Alphabets[i] {
 			code, seen := known[symbol]
 			if !seen {
@@ -55,10 +55,10 @@ func (s *steps) adopt(chunk *Chunk) {
 				known[symbol] = code
 				s.alphabets[i] = append(s.alphabets[i], symbol)
 			}
-			recode = append(recode, code)
+			newCodes = append(newCodes, code)
 		}
 		for at := i; at < len(symbols.Codes); at += len(s.codes) {
-			symbols.Codes[at] = recode[symbols.Codes[at]+1]
+			symbols.Codes[at] = newCodes[symbols.Codes[at]+1]
 		}
 	}
 	symbols.Alphabets = s.alphabets
@@ -76,15 +76,15 @@ type step struct {
 }
 
 // eachStep visits a chunk's rows, the first of which is that row of the file.
-func (s *steps) eachStep(chunk *Chunk, first int, visit func(*step) error) error {
-	s.adopt(chunk)
+func (s *stepBuilder) eachStep(chunk *Chunk, first int, visit func(*step) error) error {
+	s.recode(chunk)
 	row := step{values: chunk.Batch}
 	for run, name := range chunk.Batch.Names {
 		row.sequence = name
 		if chunk.Times != nil {
 			row.id = s.timeline.ID(name)
 		}
-		for end := row.at + chunk.Batch.Lengths[run]; row.at < end; row.at++ {
+		for range chunk.Batch.Lengths[run] {
 			row.origin = first + row.at
 			if chunk.Times != nil {
 				row.time = chunk.Times[row.at]
@@ -95,13 +95,14 @@ func (s *steps) eachStep(chunk *Chunk, first int, visit func(*step) error) error
 			if err := visit(&row); err != nil {
 				return err
 			}
+			row.at++
 		}
 	}
 	return nil
 }
 
 // addChunk takes rows that are in order. Those before a fault are handed over.
-func (s *steps) addChunk(chunk *Chunk, first int) error {
+func (s *stepBuilder) addChunk(chunk *Chunk, first int) error {
 	fault := s.eachStep(chunk, first, s.add)
 	if errors.Is(fault, errEnough) {
 		return fault
@@ -110,7 +111,7 @@ func (s *steps) addChunk(chunk *Chunk, first int) error {
 }
 
 // add takes the next row in the order of time, after any steps that are absent before it.
-func (s *steps) add(row *step) error {
+func (s *stepBuilder) add(row *step) error {
 	var gap timeline.Gap
 	if s.Timeline() != nil {
 		old, err := s.timeline.Covers(row.id, row.time, row.values, row.at, row.origin)
@@ -127,30 +128,32 @@ func (s *steps) add(row *step) error {
 		return nil
 	}
 	for k := range gap.Steps {
-		timeline.AppendAbsent(s.room().Batch, row.values.Slice(row.at, row.at+1), 1, s.Carried)
-		if err := s.count(row, gap.Time(k), s.absentEcho(gap, k)); err != nil {
+		timeline.AppendAbsent(s.openChunk().Batch, row.values.Slice(row.at, row.at+1), 1, s.Carried)
+		if err := s.finishStep(row, gap.Time(k), s.absentEcho(gap, k)); err != nil {
 			return err
 		}
 	}
-	batch := s.room().Batch
+	batch := s.openChunk().Batch
 	numbers := len(s.Schema.Numbers)
 	symbols := len(s.Schema.Symbols)
 	batch.Numbers.Values = append(batch.Numbers.Values, row.values.Numbers.Values[row.at*numbers:][:numbers]...)
 	batch.Symbols.Codes = append(batch.Symbols.Codes, row.values.Symbols.Codes[row.at*symbols:][:symbols]...)
-	return s.count(row, row.time, row.echo)
+	return s.finishStep(row, row.time, row.echo)
 }
 
 // absentEcho is a row with nothing but its time, which a segment or a page may show.
-func (s *steps) absentEcho(gap timeline.Gap, k int) []byte {
+func (s *stepBuilder) absentEcho(gap timeline.Gap, k int) []byte {
 	if !s.Echo {
 		return nil
 	}
 	cells := make([][]byte, len(s.columns()))
-	cells[slices.Index(s.columns(), s.watched[s.places[s.choice.First()]].name)] = []byte(gap.Text(k))
+	timeColumn := s.watched[s.indexes[s.choice.First()]].name
+	cells[slices.Index(s.columns(), timeColumn)] = []byte(gap.Text(k))
 	return append(appendRecord(nil, cells), absentMark...)
 }
 
-func (s *steps) room() *Chunk {
+// openChunk gives the chunk that is being filled, and begins one if there is none.
+func (s *stepBuilder) openChunk() *Chunk {
 	if s.chunk == nil {
 		s.chunk = &Chunk{Batch: s.Schema.Empty()}
 		if s.Echo {
@@ -160,8 +163,8 @@ func (s *steps) room() *Chunk {
 	return s.chunk
 }
 
-// count completes a step whose values have been added.
-func (s *steps) count(row *step, time timeline.Time, echo []byte) error {
+// finishStep completes a step whose values have been added.
+func (s *stepBuilder) finishStep(row *step, time timeline.Time, echo []byte) error {
 	c, batch := s.chunk, s.chunk.Batch
 	last := len(batch.Names) - 1
 	if last >= 0 && batch.Names[last] == row.sequence {
@@ -185,14 +188,14 @@ func (s *steps) count(row *step, time timeline.Time, echo []byte) error {
 	return cmp.Or(s.flush(), s.ctx.Err())
 }
 
-func (s *steps) flush() error {
+func (s *stepBuilder) flush() error {
 	c := s.chunk
 	if c == nil {
 		return nil
 	}
 	c.Batch.Symbols.Alphabets = slices.Clone(s.alphabets)
-	if s.labels {
-		c.Echo.Names, c.Echo.Lengths = c.Batch.Names, c.Batch.Lengths
+	if s.namedEcho {
+		c.nameEcho()
 	}
 	err := s.origins.add(s.from)
 	s.chunk, s.from = nil, nil
@@ -202,7 +205,7 @@ func (s *steps) flush() error {
 	return s.deliver(c)
 }
 
-func (s *steps) checkSkipped() error {
+func (s *stepBuilder) checkSkipped() error {
 	if s.skipped == s.Skip {
 		return nil
 	}
@@ -210,9 +213,9 @@ func (s *steps) checkSkipped() error {
 }
 
 // forwardSorted hands over the backlog's rows, sequence by sequence and each in the order of time.
-func (c *clock) forwardSorted() (err error) {
+func (c *timeOrder) forwardSorted() (err error) {
 	if c.steps == nil {
-		c.steps = c.newSteps()
+		c.steps = c.newStepBuilder()
 	}
 	c.origins.sorted = true
 	var sorter spill.Sorter
@@ -234,7 +237,8 @@ func (c *clock) forwardSorted() (err error) {
 	row := step{values: c.Schema.Empty()}
 	row.values.Symbols.Alphabets = c.steps.alphabets
 	err = sorter.Each(func(key spill.Key, record []byte) error {
-		row.id, row.sequence = int32(key.Group), c.timeline.Name(int32(key.Group))
+		row.id = int32(key.Group)
+		row.sequence = c.timeline.Name(row.id)
 		row.decode(record)
 		return c.steps.add(&row)
 	})
@@ -249,8 +253,8 @@ func (r *step) encode(out []byte) []byte {
 	out = spill.AppendValues(out, r.values.Numbers.Values[r.at*numbers:][:numbers])
 	out = spill.AppendValues(out, r.values.Symbols.Codes[r.at*symbols:][:symbols])
 	out = binary.AppendUvarint(out, uint64(r.origin))
-	out = binary.AppendUvarint(out, uint64(len(r.echo)))
-	return timeline.Encode(append(out, r.echo...), r.time)
+	out = spill.AppendBytes(out, r.echo)
+	return timeline.Encode(out, r.time)
 }
 
 // decode puts the values into the step's own batch, as its only row.
@@ -258,10 +262,8 @@ func (r *step) decode(record []byte) {
 	numbers, symbols := &r.values.Numbers, &r.values.Symbols
 	numbers.Values, record = spill.TakeValues(numbers.Values[:0], record, len(numbers.Columns))
 	symbols.Codes, record = spill.TakeValues(symbols.Codes[:0], record, len(symbols.Columns))
-	origin, size := binary.Uvarint(record)
-	r.origin, record = int(origin), record[size:]
-	length, size := binary.Uvarint(record)
-	r.echo, record = record[size:][:length], record[size+int(length):]
+	r.origin, record = spill.TakeCount(record)
+	r.echo, record = spill.TakeBytes(record)
 	var room [1]timeline.Time
 	r.time = timeline.Decode(room[:0], record)[0]
 }
