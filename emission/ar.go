@@ -7,6 +7,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"github.com/trellis-hmm/trellis/internal/kernel"
 	"github.com/trellis-hmm/trellis/series"
 )
@@ -83,15 +86,47 @@ func (b *autoregression) Recurrence(state, column int) (intercept float64, coeff
 	return r.intercept, slices.Clone(r.coefficients), r.sd
 }
 
-func (b *autoregression) Spec() Spec {
-	var intercepts, sds []float64
-	var coefficients [][]float64
+// tables gives the parameters flat, in the order of the spec.
+func (b *autoregression) tables() (intercepts, coefficients, sds []float64) {
 	for _, r := range b.each {
 		intercepts = append(intercepts, r.intercept)
-		coefficients = append(coefficients, slices.Clone(r.coefficients))
+		coefficients = append(coefficients, r.coefficients...)
 		sds = append(sds, r.sd)
 	}
-	return AR{namesOf(b.fields), rowsOf(intercepts, b.columns), grouped(coefficients, b.columns), rowsOf(sds, b.columns)}
+	return intercepts, coefficients, sds
+}
+
+func (b *autoregression) Spec() Spec {
+	intercepts, coefficients, sds := b.tables()
+	return AR{namesOf(b.fields), rowsOf(intercepts, b.columns), grouped(rowsOf(coefficients, b.order), b.columns), rowsOf(sds, b.columns)}
+}
+
+// Description gives the intercept no free value, because the centre and the drift stand for it.
+func (b *autoregression) Description() []Parameter {
+	intercepts, coefficients, sds := b.tables()
+	axes := []Axis{columnAxis(b.fields)}
+	size := 3 + b.order
+	var lags []int
+	for i := range b.columns {
+		lags = append(lags, strided(i*size+3, b.order, 1)...)
+	}
+	return []Parameter{
+		{Name: "intercept", Axes: axes, Values: intercepts, Free: slices.Repeat([]int{-1}, b.columns), Inseparable: true},
+		{Name: "coefficients", Axes: []Axis{axes[0], {Name: "lag"}}, Values: coefficients, Free: lags, Inseparable: true},
+		{Name: "sd", Alias: "cov", Axes: axes, Link: Log, Spread: true, Values: sds, Free: strided(2, b.columns, size)},
+		{Name: "centre", Axes: axes, Free: strided(0, b.columns, size), auxiliary: true},
+		{Name: "drift", Axes: axes, Free: strided(1, b.columns, size), auxiliary: true},
+	}
+}
+
+// WithValues keeps the centres, so that the free values mean what they did.
+func (b *autoregression) WithValues(values [][]float64) (Block, error) {
+	intercepts, coefficients, sds := values[0], values[1], values[2]
+	next := &autoregression{b.fields, b.columns, b.order, nil}
+	for at, r := range b.each {
+		next.each = append(next.each, newRecurrence(r.centre(), intercepts[at], coefficients[at*b.order:][:b.order], sds[at]))
+	}
+	return next, nil
 }
 
 func (b *autoregression) Fields() []series.Field { return b.fields }
@@ -107,7 +142,7 @@ func (b *autoregression) Describe(state int) string {
 // of each cell's n.
 func (b *autoregression) residuals(t *Tile, state, column int, weights []float64, n int) (residuals, gaps, weighted []float64) {
 	r, k := &b.each[state*b.columns+column], b.order+2
-	residuals, gaps, weighted = t.buffer(2, 1), t.buffer(0, k), t.buffer(1, k)
+	residuals, gaps, weighted = t.buffer(1), t.buffer(k), t.buffer(k)
 	numbers := t.numbers(len(b.fields))[column*(b.order+1)*lanes:]
 	kernel.Centre(gaps, weighted, numbers, weights, r.centres, t.Rows, t.Stride, n)
 	kernel.Linear(residuals, gaps, r.matrix, t.Rows, k, 1)
@@ -115,11 +150,14 @@ func (b *autoregression) residuals(t *Tile, state, column int, weights []float64
 }
 
 func (b *autoregression) LogDensities(t *Tile, out []float64) {
-	n, noWeights := b.states(), t.buffer(3, 1)
+	defer t.release(t.mark())
+	n, noWeights := b.states(), t.buffer(1)
 	clear(out[:t.Cells()*n])
 	clear(noWeights)
 	for at := range b.each {
-		j, sd := at/b.columns, b.each[at].sd
+		mark := t.mark()
+		j := at / b.columns
+		sd := b.each[at].sd
 		residuals, _, _ := b.residuals(t, j, at%b.columns, noWeights, 1)
 		norm, scale := math.Log(sd)+logSqrt2Pi, 1/(math.Sqrt2*sd)
 		for r := range t.Rows {
@@ -130,6 +168,7 @@ func (b *autoregression) LogDensities(t *Tile, out []float64) {
 				}
 			}
 		}
+		t.release(mark)
 	}
 }
 
@@ -150,8 +189,10 @@ func (b *autoregression) Draw(rng *rand.Rand, state int, numbers []float64, _ []
 func (b *autoregression) StatsSize() int { return len(b.each) * (b.order + 2) * (b.order + 2) }
 
 func (b *autoregression) Accumulate(t *Tile, weights, stats []float64) {
-	n, k := b.states(), b.order+2
+	n := b.states()
+	k := b.order + 2
 	for at := range b.each {
+		mark := t.mark()
 		j := at / b.columns
 		residuals, gaps, weighted := b.residuals(t, j, at%b.columns, weights[j*lanes:t.Cells()*n], n)
 		for cell, v := range residuals {
@@ -162,6 +203,7 @@ func (b *autoregression) Accumulate(t *Tile, weights, stats []float64) {
 			}
 		}
 		addProducts(stats[at*k*k:][:k*k], weighted, gaps, t.Rows, k)
+		t.release(mark)
 	}
 }
 
@@ -203,3 +245,40 @@ func (b *autoregression) WithParameters(values []float64) (Block, error) {
 }
 
 func (b *autoregression) Freedom() int { return len(b.each) * (b.order + 2) }
+
+// FreeGroups leaves the centres out, because the drifts can do all that they do.
+func (b *autoregression) FreeGroups() (groups [][]int) {
+	values, _ := b.Parameters()
+	for at := 0; at < len(values); at += 3 + b.order {
+		groups = alone(groups, values[at:][:3+b.order], at, 0)
+	}
+	return groups
+}
+
+func (b *autoregression) Conditional(state, field int, numbers []float64, _ []int32) Marginal {
+	r := &b.each[state*b.columns+field/(b.order+1)]
+	mean := r.drift
+	for k, c := range r.coefficients {
+		mean += c * (numbers[field+1+k] - r.centre())
+	}
+	if math.IsNaN(mean) {
+		return nil
+	}
+	return distuv.Normal{Mu: r.centre() + mean, Sigma: r.sd}
+}
+
+func (b *autoregression) Gradient(stats []float64) (gradient []float64) {
+	k := b.order + 2
+	for at, r := range b.each {
+		sums := stats[at*k*k:]
+		weight, residuals, squares := sums[0], sums[k], sums[k+1]
+		variance := r.sd * r.sd
+		byDrift := residuals / variance
+		byCentre := byDrift * (1 - floats.Sum(r.coefficients))
+		gradient = append(gradient, byCentre, byDrift, squares/variance-weight)
+		for lag := range b.order {
+			gradient = append(gradient, sums[(2+lag)*k+1]/variance)
+		}
+	}
+	return gradient
+}

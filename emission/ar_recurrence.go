@@ -10,7 +10,7 @@ import (
 	"github.com/trellis-hmm/trellis/internal/prob"
 )
 
-var coefficient = bound{func(x float64) bool { return math.Abs(x) <= 1e6 }, "from -1e6 to 1e6", same, same}
+var coefficient = bound{func(x float64) bool { return math.Abs(x) <= 1e6 }, "from -1e6 to 1e6", Identity, same, same}
 
 // A recurrence is one state's autoregression of one column. So that data far from 0 keep their digits,
 // it works about a centre near them: x - centre = drift + Σ coefficient × (lag - centre) + noise.

@@ -36,7 +36,7 @@ func (s Beta) Build(states int) (Block, error) {
 
 var share = bound{
 	func(x float64) bool { return x >= tiny && x < 1 }, "between 0 and 1, and neither of them",
-	logit, func(v float64) float64 { return clamp(expit(v), tiny, almostOne) },
+	Logit, logit, func(v float64) float64 { return clamp(expit(v), tiny, almostOne) },
 }
 
 func betaShapes(p []float64) (a, b float64) { return p[0] * p[1], (1 - p[0]) * p[1] }
@@ -44,8 +44,8 @@ func betaShapes(p []float64) (a, b float64) { return p[0] * p[1], (1 - p[0]) * p
 var beta = &law{
 	domain: &series.Domain{Min: math.SmallestNonzeroFloat64, Max: almostOne, Wants: "a number between 0 and 1, and neither of them"},
 	params: []param{
-		{"mean", share, func(p []float64) float64 { return 1 / math.Sqrt(p[0]*(1-p[0])*(1+p[1])) }},
-		{"precision", between(1/sharpest, sharpest), nil},
+		{name: "mean", bound: share, inseparable: true, scale: func(p []float64) float64 { return 1 / math.Sqrt(p[0]*(1-p[0])*(1+p[1])) }},
+		{name: "precision", bound: between(1/sharpest, sharpest), spread: true, inseparable: true},
 	},
 	spec: func(columns []string, t [][][]float64) Spec { return Beta{columns, t[0], t[1]} },
 	draw: func(rng *rand.Rand, p []float64) float64 {
@@ -62,6 +62,7 @@ var beta = &law{
 	},
 	sums:     3,
 	estimate: estimateBeta,
+	gradient: betaGradient,
 	evaluator: (&linearForm{
 		features: func(x *[lanes]float64, out []float64) {
 			*row(out, 1) = *x
@@ -124,4 +125,14 @@ func estimateBeta(p, sums []float64, _ float64) bool {
 	}
 	p[0], p[1] = clamp(a/(a+b), tiny, almostOne), min(a+b, sharpest)
 	return p[1] == sharpest
+}
+
+func betaGradient(p, sums, out []float64) {
+	a, b := betaShapes(p)
+	riseA, _ := digammaRise(a, b)
+	riseB, _ := digammaRise(b, a)
+	byA := sums[1] + sums[0]*riseA
+	byB := sums[2] + sums[0]*riseB
+	out[0] = a * (1 - p[0]) * (byA - byB)
+	out[1] = a*byA + b*byB
 }

@@ -51,18 +51,19 @@ func (s Binomial) Build(states int) (Block, error) {
 func binomialLaw(n float64, wants string, spec func([]string, [][][]float64) Spec) *law {
 	return &law{
 		domain: &series.Domain{Max: n, Whole: true, Wants: wants},
-		params: []param{{"p", probability, func(p []float64) float64 { return 1 / math.Sqrt(n*p[0]*(1-p[0])) }}},
+		params: []param{{name: "p", bound: probability, scale: func(p []float64) float64 { return 1 / math.Sqrt(n*p[0]*(1-p[0])) }}},
 		spec:   spec,
 		draw:   func(rng *rand.Rand, p []float64) float64 { return distuv.Binomial{N: n, P: p[0], Src: rng}.Rand() },
 		mean:   func(p []float64) float64 { return n * p[0] },
 		cdf:    func(x float64, p []float64) float64 { return betaCDF(n-x, x+1, 1-p[0]) },
 		sums:   4,
-		steer:  steerBinomial,
+		prior:  binomialPrior,
 		floor:  eachState(func(p []float64, visits float64) { p[0] = flooredChance(p[0], n*visits) }),
 		estimate: func(p, sums []float64, _ float64) bool {
 			p[0] = learnedChance(sums[1]/(sums[1]+sums[2]), p[0])
 			return false
 		},
+		gradient: func(p, sums, out []float64) { out[0] = logitGradient(sums[1], sums[2], p[0]) },
 		evaluator: (&linearForm{
 			features: func(x *[lanes]float64, out []float64) {
 				table, misses, ways := logFactorials(), row(out, 2), row(out, 3)
@@ -79,4 +80,38 @@ func binomialLaw(n float64, wants string, spec func([]string, [][][]float64) Spe
 			sharp:   func([]float64) bool { return n > smallCount },
 		}).evaluator,
 	}
+}
+
+// logitGradient is the derivative of hits × log p + misses × log(1-p) in the logit of p.
+func logitGradient(hits, misses, p float64) float64 { return hits*(1-p) - misses*p }
+
+// binomialPrior adds pseudo-counts of failures and successes.
+func binomialPrior(p *priorTables, columns int) (constraint, error) {
+	extra, err := p.pseudocounts(2)
+	outcomes := func(chance float64) []float64 { return []float64{1 - chance, chance} }
+	return constraint{
+		adjustStats: func(b Block, stats []float64) {
+			for at, chance := range b.(*columnwise).values {
+				sums := stats[4*at:]
+				counts := []float64{sums[2], sums[1]}
+				extra.add(at/columns, outcomes(chance), counts, 1)
+				sums[0] = counts[0] + counts[1]
+				sums[1] = counts[1]
+				sums[2] = counts[0]
+			}
+		},
+		logPrior: func(b Block) (sum float64) {
+			for at, chance := range b.(*columnwise).values {
+				sum += extra.logPrior(at/columns, outcomes(chance))
+			}
+			return sum
+		},
+		priorGradient: func(b Block) (gradient []float64) {
+			for at, chance := range b.(*columnwise).values {
+				// The logit is the log-probability of success, with that of failure kept at 0.
+				gradient = append(gradient, extra.gradient(at/columns, outcomes(chance))[1])
+			}
+			return gradient
+		},
+	}, err
 }

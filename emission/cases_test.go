@@ -363,3 +363,11 @@ func parameters(block emission.Block) []float64 {
 	values, _ := block.Parameters()
 	return values
 }
+
+// opaque hides a block's optional interfaces, in the blocks that it makes too.
+type opaque struct{ emission.Block }
+
+func (b opaque) WithParameters(values []float64) (emission.Block, error) {
+	next, err := b.Block.WithParameters(values)
+	return opaque{next}, err
+}

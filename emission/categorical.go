@@ -1,12 +1,8 @@
 package emission
 
 import (
-	"cmp"
-	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/trellis-hmm/trellis/internal/kernel"
@@ -54,37 +50,6 @@ func (s Categorical) Build(states int) (Block, error) {
 		return nil, err
 	}
 	return newCategorical([]series.Field{{Name: s.Columns[0], Symbols: slices.Clone(s.Symbols), Unknown: s.Unknown}}, probs), nil
-}
-
-// CheckNames checks that a field lists at least one name, and none that is empty or repeated.
-func CheckNames(field string, names []string) error {
-	if len(names) == 0 {
-		return fault(field, "is empty, and must list at least one name")
-	}
-	seen := make(map[string]bool, len(names))
-	for i, name := range names {
-		if name == "" {
-			return fault(fmt.Sprintf("%s[%d]", field, i), "is empty, and must be a name")
-		}
-		if seen[name] {
-			return fault(field, "has %s twice; each name must differ", series.Quote(name))
-		}
-		seen[name] = true
-	}
-	return nil
-}
-
-// distributions checks a table that has a distribution for each state, and joins its rows.
-func distributions(field string, table [][]float64, states, columns int) ([]float64, error) {
-	flat, err := flatten(field, table, states, "state", columns, anyNumber)
-	for j := 0; j < states && err == nil; j++ {
-		p, wrong := prob.Checked(table[j])
-		if wrong != nil {
-			return nil, fault(fmt.Sprintf("%s[%d]", field, j), "%v", wrong)
-		}
-		copy(flat[j*columns:], p)
-	}
-	return flat, err
 }
 
 type categorical struct {
@@ -136,26 +101,6 @@ func (b *categorical) Fields() []series.Field { return b.fields }
 
 func (b *categorical) Describe(state int) string {
 	return likeliest(b.fields[0].Symbols, b.probs(state))
-}
-
-// likeliest lists a few outcomes in their own order, and of many only the most probable.
-func likeliest(names []string, p []float64) string {
-	const most = 6
-	order := make([]int, len(p))
-	for k := range order {
-		order[k] = k
-	}
-	var parts []string
-	if len(p) > most {
-		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(p[b], p[a]) })
-	}
-	for _, k := range order[:min(most, len(p))] {
-		parts = append(parts, fmt.Sprintf("%s %.3f", series.Quote(names[k]), p[k]))
-	}
-	if len(p) > most {
-		parts = append(parts, "…")
-	}
-	return strings.Join(parts, ", ")
 }
 
 func (b *categorical) Likelihoods(t *Tile, out []float64) {
@@ -218,23 +163,6 @@ func (b *categorical) Parameters() (values, scales []float64) {
 	return values, scales
 }
 
-// logParameters appends a distribution as Block.Parameters lists it.
-func logParameters(values, scales, p []float64) ([]float64, []float64) {
-	for _, v := range p {
-		values = append(values, math.Log(v))
-		scales = append(scales, 1/math.Sqrt(v))
-	}
-	return values, scales
-}
-
-func softmaxRows(values []float64, columns int) []float64 {
-	probs := make([]float64, len(values))
-	for at := 0; at < len(values); at += columns {
-		prob.Softmax(probs[at:][:columns], values[at:][:columns])
-	}
-	return probs
-}
-
 func (b *categorical) WithParameters(values []float64) (Block, error) {
 	return newCategorical(b.fields, softmaxRows(values, b.symbols)), nil
 }
@@ -245,4 +173,46 @@ func (b *categorical) Freedom() int {
 		free += prob.Freedom(b.probs(j))
 	}
 	return free
+}
+
+func (b *categorical) FreeGroups() [][]int { return softmaxGroups(b, b.symbols) }
+
+func (b *categorical) Floor(e Evidence) Block { return b.floored(e.Visits) }
+
+func (b *categorical) floored(visits []float64) *categorical {
+	var probs []float64
+	for j := range b.states {
+		probs = append(probs, prob.Raised(b.probs(j), visits[j])...)
+	}
+	return newCategorical(b.fields, probs)
+}
+
+func (b *categorical) Description() []Parameter {
+	var probs []float64
+	for j := range b.states {
+		probs = append(probs, b.probs(j)...)
+	}
+	return []Parameter{{Name: "probs", Axes: []Axis{{"symbol", b.fields[0].Symbols}}, Link: Softmax, Values: probs}}
+}
+
+func (b *categorical) WithValues(values [][]float64) (Block, error) {
+	return newCategorical(b.fields, values[0]), nil
+}
+
+func (b *categorical) Gradient(stats []float64) (gradient []float64) {
+	counts := make([]float64, b.symbols)
+	for j := range b.states {
+		for k := range counts {
+			counts[k] = stats[k*b.states+j]
+		}
+		gradient = append(gradient, softmaxGradient(counts, b.probs(j))...)
+	}
+	return gradient
+}
+
+func (b *categorical) constrain(_ map[string]bool, p *priorTables) (constraint, error) {
+	states := len(p.picks)
+	return dirichletConstraint(p, b.symbols,
+		func(b Block, j int) []float64 { return b.(*categorical).probs(j) },
+		func(stats []float64, j int) ([]float64, int) { return stats[j:], states })
 }

@@ -22,6 +22,7 @@ func fault(field, format string, args ...any) error {
 type bound struct {
 	allows     func(float64) bool
 	wants      string
+	link       Link
 	free, back func(float64) float64
 }
 
@@ -35,11 +36,11 @@ func same(x float64) float64 { return x }
 const tiny, huge = 1e-150, 1e150
 
 var (
-	anyNumber   = bound{func(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }, "a finite number", same, same}
-	moderate    = bound{func(x float64) bool { return math.Abs(x) <= huge }, "from -1e150 to 1e150", same, same}
+	anyNumber   = bound{func(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }, "a finite number", Identity, same, same}
+	moderate    = bound{func(x float64) bool { return math.Abs(x) <= huge }, "from -1e150 to 1e150", Identity, same, same}
 	positive    = between(tiny, huge)
 	nonNegative = upTo(huge)
-	probability = bound{func(x float64) bool { return x >= 0 && x <= 1 }, "from 0 to 1", logit, expit}
+	probability = bound{func(x float64) bool { return x >= 0 && x <= 1 }, "from 0 to 1", Logit, logit, expit}
 )
 
 // The domains of families whose arithmetic would overflow on the very largest numbers.
@@ -54,7 +55,7 @@ func clamp(x, least, most float64) float64 { return min(max(x, least), most) }
 func between(least, most float64) bound {
 	return bound{
 		func(x float64) bool { return x >= least && x <= most }, fmt.Sprintf("above 0 (from %g to %g)", least, most),
-		math.Log, func(v float64) float64 { return clamp(math.Exp(v), least, most) },
+		Log, math.Log, func(v float64) float64 { return clamp(math.Exp(v), least, most) },
 	}
 }
 
@@ -62,7 +63,7 @@ func between(least, most float64) bound {
 func upTo(most float64) bound {
 	return bound{
 		func(x float64) bool { return x >= 0 && x <= most }, fmt.Sprintf("0 or more (up to %g)", most),
-		math.Log, func(v float64) float64 { return min(positiveExp(v), most) },
+		Log, math.Log, func(v float64) float64 { return min(positiveExp(v), most) },
 	}
 }
 
@@ -113,11 +114,6 @@ func flatten(field string, table [][]float64, rows int, unit string, columns int
 	return slices.Concat(table...), nil
 }
 
-// rowsOf undoes flatten, into new memory.
-func rowsOf(flat []float64, columns int) [][]float64 {
-	return slices.Collect(slices.Chunk(slices.Clone(flat), columns))
-}
-
 func numberFields(columns []string, domain *series.Domain) ([]series.Field, error) {
 	if len(columns) == 0 {
 		return nil, fault("columns", "is empty, and must name at least one column")
@@ -149,3 +145,21 @@ func leastSpread(profiles []series.Profile, i int, old float64) float64 {
 }
 
 func floorUnder(spread float64) float64 { return max(1e-6*spread, tiny) }
+
+// CheckNames checks that a field lists at least one name, and none that is empty or repeated.
+func CheckNames(field string, names []string) error {
+	if len(names) == 0 {
+		return fault(field, "is empty, and must list at least one name")
+	}
+	seen := make(map[string]bool, len(names))
+	for i, name := range names {
+		if name == "" {
+			return fault(fmt.Sprintf("%s[%d]", field, i), "is empty, and must be a name")
+		}
+		if seen[name] {
+			return fault(field, "has %s twice; each name must differ", series.Quote(name))
+		}
+		seen[name] = true
+	}
+	return nil
+}

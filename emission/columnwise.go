@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/trellis-hmm/trellis/internal/prob"
 	"github.com/trellis-hmm/trellis/series"
 )
@@ -31,17 +33,15 @@ type law struct {
 	// estimate improves p from them, and reports whether it had to hold the spread up. spread is the
 	// column's, or 0 if unknown.
 	estimate func(p, sums []float64, spread float64) (collapsed bool)
+	// gradient sets out to the derivatives of the weighted log-density in each free value, from the sums.
+	gradient func(p, sums, out []float64)
 	// floor, if set, raises those of one column's parameters that make an outcome all but impossible. It
 	// gets each state's p, and its visits.
 	floor func(states [][]float64, visits []float64)
 	// evaluator prepares a block's densities and statistics.
 	evaluator func(*columnwise) evaluator
-
-	// given lists the parameters that can be held while the rest are learned. One of them may come
-	// with a function that amends the sums, where the best values of the rest depend on it.
-	given map[string]func(p, sums []float64)
-	// steer, if set, takes a prior for a law of one parameter.
-	steer func(p *priorTables, columns int) (steering, error)
+	// prior, if set, reads the prior of a law that has one parameter.
+	prior func(p *priorTables, columns int) (constraint, error)
 }
 
 // level is the mean of a law whose first parameter is just that.
@@ -52,6 +52,12 @@ type param struct {
 	bound
 	// scale is that of Block.Parameters. Nil means 1.
 	scale func(p []float64) float64
+	// spread and inseparable are as in Parameter.
+	spread, inseparable bool
+	// whenFixed, if set, adjusts the sums so that estimate finds the best values of the rest given this one.
+	whenFixed func(p, sums []float64)
+	// massAtZero marks the probability of exactly 0. A model file omits it if no state has any.
+	massAtZero bool
 }
 
 // An evaluator's statistics lie state × column × sums.
@@ -74,17 +80,14 @@ func (l *law) build(states int, columns []string, tables ...[][]float64) (Block,
 	if err != nil {
 		return nil, err
 	}
-	values := make([]float64, states*len(columns)*len(tables))
+	flats := make([][]float64, len(tables))
 	for k, p := range l.params {
-		flat, err := flatten(p.name, tables[k], states, "state", len(columns), p.bound)
+		flats[k], err = flatten(p.name, tables[k], states, "state", len(columns), p.bound)
 		if err != nil {
 			return nil, err
 		}
-		for at, v := range flat {
-			values[at*len(tables)+k] = v
-		}
 	}
-	return l.block(fields, values), nil
+	return l.block(fields, interleaved(flats, states*len(columns)*len(tables))), nil
 }
 
 func (l *law) block(fields []series.Field, values []float64) *columnwise {
@@ -98,16 +101,51 @@ func (b *columnwise) at(state, column int) []float64 {
 	return b.values[(state*len(b.fields)+column)*k:][:k]
 }
 
+// table gives the k-th parameter as state × column, or nil if a model file omits it.
+func (b *columnwise) table(k int) []float64 {
+	table := make([]float64, 0, b.states*len(b.fields))
+	for p := range slices.Chunk(b.values, len(b.law.params)) {
+		table = append(table, p[k])
+	}
+	if b.law.params[k].massAtZero && floats.Sum(table) == 0 {
+		return nil
+	}
+	return table
+}
+
 func (b *columnwise) Spec() Spec {
 	tables := make([][][]float64, len(b.law.params))
 	for k := range tables {
-		var flat []float64
-		for p := range slices.Chunk(b.values, len(tables)) {
-			flat = append(flat, p[k])
-		}
-		tables[k] = rowsOf(flat, len(b.fields))
+		tables[k] = rowsOf(b.table(k), len(b.fields))
 	}
 	return b.law.spec(namesOf(b.fields), tables)
+}
+
+func (b *columnwise) Description() []Parameter {
+	axes := []Axis{columnAxis(b.fields)}
+	parameters := make([]Parameter, len(b.law.params))
+	for k, p := range b.law.params {
+		parameters[k] = Parameter{
+			Name: p.name, Axes: axes, Link: p.link, Spread: p.spread, Inseparable: p.inseparable,
+			Values: b.table(k), Free: strided(k, len(b.fields), len(parameters)),
+		}
+	}
+	return parameters
+}
+
+func (b *columnwise) WithValues(tables [][]float64) (Block, error) {
+	return b.law.block(b.fields, interleaved(tables, len(b.values))), nil
+}
+
+// interleaved turns a flat table for each parameter into a block's values. An empty table gives zeros.
+func interleaved(tables [][]float64, size int) []float64 {
+	values := make([]float64, size)
+	for k, table := range tables {
+		for at, v := range table {
+			values[at*len(tables)+k] = v
+		}
+	}
+	return values
 }
 
 func (b *columnwise) Fields() []series.Field { return b.fields }
@@ -186,4 +224,76 @@ func (b *columnwise) WithParameters(free []float64) (Block, error) {
 func (b *columnwise) Freedom() int {
 	values, _ := b.Parameters()
 	return len(slices.DeleteFunc(values, func(v float64) bool { return math.IsInf(v, 0) }))
+}
+
+func (b *columnwise) Floor(e Evidence) Block {
+	if b.law.floor == nil {
+		return b
+	}
+	values := slices.Clone(b.values)
+	size := len(b.law.params)
+	for column := range b.fields {
+		states := make([][]float64, b.states)
+		for j := range states {
+			states[j] = values[(j*len(b.fields)+column)*size:][:size]
+		}
+		b.law.floor(states, e.Visits)
+	}
+	return b.law.block(b.fields, values)
+}
+
+// eachState is a law's floor that treats the states apart.
+func eachState(floor func(p []float64, visits float64)) func([][]float64, []float64) {
+	return func(states [][]float64, visits []float64) {
+		for j, p := range states {
+			floor(p, visits[j])
+		}
+	}
+}
+
+func (b *columnwise) Gradient(stats []float64) []float64 {
+	k := len(b.law.params)
+	gradient := make([]float64, len(b.values))
+	for at := range b.states * len(b.fields) {
+		b.law.gradient(b.values[at*k:][:k], stats[at*b.law.sums:][:b.law.sums], gradient[at*k:][:k])
+	}
+	for at, v := range b.values {
+		if math.IsInf(b.law.params[at%k].free(v), 0) {
+			gradient[at] = 0
+		}
+	}
+	return gradient
+}
+
+func (b *columnwise) constrain(fixed map[string]bool, p *priorTables) (constraint, error) {
+	if b.law.prior != nil {
+		return b.law.prior(p, len(b.fields))
+	}
+	adjustStats := func(block Block, stats []float64) {
+		values := block.(*columnwise).values
+		k := len(b.law.params)
+		for at := range len(values) / k {
+			for _, param := range b.law.params {
+				if fixed[param.name] && param.whenFixed != nil {
+					param.whenFixed(values[at*k:][:k], stats[at*b.law.sums:])
+				}
+			}
+		}
+	}
+	return constraint{adjustStats: adjustStats}, nil
+}
+
+// undetermined counts the masses at zero of columns that show no zero. A starting model has them from its floor.
+func (b *columnwise) undetermined(profiles []series.Profile, _ int, fixed map[string]bool) (count int) {
+	for k, p := range b.law.params {
+		if !p.massAtZero || fixed[p.name] {
+			continue
+		}
+		for at, mass := range b.table(k) {
+			if mass > 0 && profiles[at%len(b.fields)].Min > 0 {
+				count++
+			}
+		}
+	}
+	return count
 }

@@ -47,8 +47,9 @@ func eraseMissing(run []float64, t *Tile, field int) {
 }
 
 func (e *curves) LogDensities(t *Tile, out []float64) {
+	defer t.release(t.mark())
 	n, d := e.block.states, len(e.block.fields)
-	x, densities := t.buffer(0, 1), t.buffer(1, 1)
+	x, densities := t.buffer(1), t.buffer(1)
 	clear(out[:t.Cells()*n])
 	for i := range d {
 		gather(x, t.Numbers, i, t.Stride, t, i)
@@ -63,8 +64,9 @@ func (e *curves) LogDensities(t *Tile, out []float64) {
 }
 
 func (e *curves) Accumulate(t *Tile, weights, stats []float64) {
+	defer t.release(t.mark())
 	n, d, k := e.block.states, len(e.block.fields), e.block.law.sums
-	x, own, spare := t.buffer(0, 1), t.buffer(1, 1), t.buffer(2, 1)
+	x, own, spare := t.buffer(1), t.buffer(1), t.buffer(1)
 	for i := range d {
 		gather(x, t.Numbers, i, t.Stride, t, i)
 		for j := range n {

@@ -30,7 +30,7 @@ func (s Exponential) Build(states int) (Block, error) {
 
 var exponential = &law{
 	domain: amounts,
-	params: []param{{"mean", positive, nil}},
+	params: []param{{name: "mean", bound: positive}},
 	spec:   func(columns []string, t [][][]float64) Spec { return Exponential{columns, t[0]} },
 	draw:   func(rng *rand.Rand, p []float64) float64 { return p[0] * rng.ExpFloat64() },
 	mean:   level,
@@ -42,6 +42,7 @@ var exponential = &law{
 		p[0] = clamp(mean, floor, huge)
 		return mean < floor
 	},
+	gradient: func(p, sums, out []float64) { out[0] = sums[1]/p[0] - sums[0] },
 	evaluator: (&linearForm{
 		features: func(x *[lanes]float64, out []float64) { *row(out, 1) = *x },
 		weights:  func(p, out []float64) { out[0], out[1] = -math.Log(p[0]), -1/p[0] },

@@ -20,7 +20,7 @@ import (
 )
 
 func TestEveryFamilyHasACase(t *testing.T) {
-	tested := []string{"scores", "word", "geometric"} // by their own tests, and the example
+	tested := []string{"scores", "word", "geometric", "wald"} // by their own tests, and the examples
 	for _, c := range familyCases() {
 		tested = append(tested, c.spec.Family())
 	}

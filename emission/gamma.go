@@ -33,7 +33,10 @@ func blankGamma(r Request) (Spec, error) {
 		}
 		return 0
 	})
-	return gamma.spec(r.columns(), [][][]float64{r.each(typicalOf), r.all(1), zero}), r.varying()
+	if floats.Sum(zero[0]) == 0 {
+		zero = nil
+	}
+	return Gamma{r.columns(), r.each(typicalOf), r.all(1), zero}, r.varying()
 }
 
 // Family implements [Spec].
@@ -48,9 +51,6 @@ func (s Gamma) Build(states int) (Block, error) {
 	}
 	return gamma.build(states, s.Columns, s.Mean, s.Shape, s.Zero)
 }
-
-// zeroMass is the name of the probability of exactly 0.
-const zeroMass = "zero"
 
 // positiveGamma is for a model that declares every mass at zero to be 0, so that those get no floor.
 var positiveGamma = func() *law {
@@ -74,16 +74,11 @@ func floorGamma(states [][]float64, visits []float64) {
 var gamma = &law{
 	domain: amounts,
 	params: []param{
-		{"mean", positive, func(p []float64) float64 { return 1 / math.Sqrt(p[1]) }},
-		{"shape", between(1/sharpest, sharpest), nil},
-		{zeroMass, probability, func(p []float64) float64 { return 1 / math.Sqrt(p[2]*(1-p[2])) }},
+		{name: "mean", bound: positive, whenFixed: gammaGivenMean, scale: func(p []float64) float64 { return 1 / math.Sqrt(p[1]) }},
+		{name: "shape", bound: between(1/sharpest, sharpest), spread: true},
+		{name: "zero", bound: probability, massAtZero: true, scale: func(p []float64) float64 { return 1 / math.Sqrt(p[2]*(1-p[2])) }},
 	},
-	spec: func(columns []string, t [][][]float64) Spec {
-		if floats.Sum(slices.Concat(t[2]...)) == 0 {
-			t[2] = nil
-		}
-		return Gamma{columns, t[0], t[1], t[2]}
-	},
+	spec: func(columns []string, t [][][]float64) Spec { return Gamma{columns, t[0], t[1], t[2]} },
 	draw: func(rng *rand.Rand, p []float64) float64 {
 		if rng.Float64() < p[2] {
 			return 0
@@ -97,9 +92,7 @@ var gamma = &law{
 	sums:     5,
 	estimate: estimateGamma,
 	floor:    floorGamma,
-	given: map[string]func(p, sums []float64){"shape": nil, zeroMass: nil, "mean": func(p, sums []float64) {
-		sums[3], sums[4] = sums[2]*p[0], sums[4]+sums[2]-sums[3]/p[0]
-	}},
+	gradient: gammaGradient,
 	evaluator: (&linearForm{
 		features: func(x *[lanes]float64, out []float64) {
 			isZero, isPositive, logs := row(out, 1), row(out, 2), row(out, 4)
@@ -146,4 +139,21 @@ func estimateGamma(p, sums []float64, _ float64) bool {
 		return -gap
 	}, sums[4]/positives-math.Log(p[0]), 1/sharpest, sharpest)
 	return p[1] == sharpest
+}
+
+// gammaGivenMean leaves the sums of data that have the fixed mean, and the same likelihood of each shape.
+func gammaGivenMean(p, sums []float64) {
+	positives, total, logs := sums[2], sums[3], sums[4]
+	sums[3] = positives * p[0]
+	sums[4] = logs + positives - total/p[0]
+}
+
+func gammaGradient(p, sums, out []float64) {
+	mean, shape, zero := p[0], p[1], p[2]
+	zeros, positives, total, logs := sums[1], sums[2], sums[3], sums[4]
+	gap, _ := digammaGap(shape)
+	excess := total/mean - positives
+	out[0] = shape * excess
+	out[1] = shape * (positives*gap + (logs - positives*math.Log(mean)) - excess)
+	out[2] = logitGradient(zeros, positives, zero)
 }

@@ -152,3 +152,88 @@ func (b *diagonal) Freedom() int {
 	}
 	return 2 * len(b.means)
 }
+
+func (b *diagonal) FreeGroups() (groups [][]int) {
+	d := len(b.fields)
+	for at := range 2 * len(b.means) {
+		if i := at % (2 * d); i < d || !b.spherical {
+			groups = append(groups, []int{at})
+		} else if i == d {
+			groups = append(groups, strided(at, d, 1))
+		}
+	}
+	return groups
+}
+
+func (b *diagonal) Description() []Parameter {
+	axes := []Axis{columnAxis(b.fields)}
+	return []Parameter{
+		{Name: "mean", Axes: axes, Values: b.means},
+		{Name: "sd", Alias: "cov", Axes: axes, Link: Log, Spread: true, Values: b.sds},
+	}
+}
+
+func (b *diagonal) WithValues(values [][]float64) (Block, error) {
+	return newDiagonal(b.fields, b.spherical, values[0], values[1]), nil
+}
+
+// moments finds the statistics of one of the means: the weight, and the first and second moments about it.
+func (b *diagonal) moments(stats []float64, at int) []float64 {
+	d := len(b.fields)
+	return stats[3*(at%d*b.states+at/d):][:3]
+}
+
+func (b *diagonal) Gradient(stats []float64) []float64 {
+	d := len(b.fields)
+	gradient := make([]float64, 2*len(b.means))
+	for at, sd := range b.sds {
+		moments := b.moments(stats, at)
+		state := gradient[at/d*2*d:]
+		state[at%d] = moments[1] / sd / sd
+		state[d+at%d] = moments[2]/sd/sd - moments[0]
+	}
+	return gradient
+}
+
+// gaussian finds the Gaussian block in a family that is built on one.
+func (b *diagonal) gaussian() *diagonal { return b }
+
+func (b *diagonal) constrain(fixed map[string]bool, p *priorTables) (constraint, error) {
+	return diagonalConstraint(p, len(b.fields), fixed["mean"])
+}
+
+func diagonalConstraint(p *priorTables, columns int, fixedMean bool) (constraint, error) {
+	priors, err := p.normalPriors(columns, false, fixedMean)
+	gaussianOf := func(b Block) *diagonal { return b.(interface{ gaussian() *diagonal }).gaussian() }
+	return constraint{
+		adjustStats: func(block Block, stats []float64) {
+			b := gaussianOf(block)
+			for at := range priors {
+				moments := b.moments(stats, at)
+				sums := [4]float64{moments[0], 0, moments[1], moments[2]}
+				priors[at].adjustStats(sums[:], b.means[at:at+1])
+				moments[0], moments[1], moments[2] = sums[0], sums[2], sums[3]
+			}
+		},
+		logPrior: func(block Block) (sum float64) {
+			b := gaussianOf(block)
+			for at, sd := range b.sds {
+				squares := priors[at].squaresAbout(b.means[at : at+1])[0]
+				sum -= priors[at].weight*math.Log(sd) + squares/sd/sd/2
+			}
+			return sum
+		},
+		priorGradient: func(block Block) []float64 {
+			b := gaussianOf(block)
+			stats := make([]float64, b.StatsSize())
+			for at, prior := range priors {
+				mean := b.means[at : at+1]
+				moments := b.moments(stats, at)
+				moments[0] = prior.weight
+				moments[1] = prior.sumAbout(mean)[0]
+				moments[2] = prior.squaresAbout(mean)[0]
+			}
+			return b.Gradient(stats)
+		},
+	}, err
+}

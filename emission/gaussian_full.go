@@ -1,6 +1,7 @@
 package emission
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -182,7 +183,9 @@ func (b *full) Accumulate(t *Tile, weights, stats []float64) {
 	n, k := len(b.normals), len(b.fields)+1
 	t.patterns.find(t, k-1)
 	for j := range b.normals {
+		mark := t.mark()
 		b.normals[j].accumulate(t, weights[j*lanes:t.Cells()*n], n, stats[j*k*k:][:k*k])
+		t.release(mark)
 	}
 }
 
@@ -190,7 +193,7 @@ func (b *full) Accumulate(t *Tile, weights, stats []float64) {
 // (1, x - mean), with expected values for the missing. The tile's patterns must have been found.
 func (g *normal) accumulate(t *Tile, weights []float64, n int, sums []float64) (weighted []float64) {
 	k := len(g.mean) + 1
-	gaps, weighted := t.buffer(0, k), t.buffer(1, k)
+	gaps, weighted := t.buffer(k), t.buffer(k)
 	kernel.Centre(gaps, weighted, t.numbers(k-1), weights, g.mean, t.Rows, t.Stride, n)
 	for p := range t.patterns.each(g) {
 		p.complete(t, gaps, weighted, sums)
@@ -338,4 +341,145 @@ func (b *full) WithParameters(values []float64) (Block, error) {
 func (b *full) Freedom() int {
 	n, d := len(b.normals), len(b.fields)
 	return n*d + n/b.sharing()*d*(d+1)/2
+}
+
+func (b *full) FreeGroups() (groups [][]int) {
+	size := b.stateSize()
+	for at := range size * len(b.normals) {
+		if at%size < len(b.fields) {
+			groups = append(groups, []int{at})
+		} else if at/size%b.sharing() == 0 {
+			groups = append(groups, strided(at, b.sharing(), size))
+		}
+	}
+	return groups
+}
+
+// stateSize is the number of one state's free values.
+func (b *full) stateSize() int {
+	d := len(b.fields)
+	return d + d*(d+1)/2
+}
+
+func (b *full) Description() []Parameter {
+	var means, covs []float64
+	for _, g := range b.normals {
+		means = append(means, g.mean...)
+		covs = append(covs, g.cov...)
+	}
+	d := len(b.fields)
+	free := slices.Repeat([]int{-1}, d*d)
+	place := d
+	for r := range d {
+		for c := r; c < d; c++ {
+			free[r*d+c] = place
+			place++
+		}
+	}
+	column := columnAxis(b.fields)
+	return []Parameter{
+		{Name: "mean", Axes: []Axis{column}, Values: means},
+		{Name: "cov", Alias: "sd", Axes: []Axis{column, column}, Link: Cholesky, Spread: true, Values: covs, Free: free},
+	}
+}
+
+func (b *full) WithValues(values [][]float64) (Block, error) {
+	d := len(b.fields)
+	return buildFull(b.fullShape, values[0], grouped(rowsOf(values[1], d), d))
+}
+
+func (b *full) Gradient(stats []float64) (gradient []float64) {
+	d := len(b.fields)
+	k := d + 1
+	for j := range b.normals {
+		sums := stats[j*k*k:]
+		first := make([]float64, d)
+		squares := make([]float64, d*d)
+		for r := range d {
+			first[r] = sums[(r+1)*k]
+			for c := range d {
+				squares[r*d+c] = sums[(max(r, c)+1)*k+min(r, c)+1]
+			}
+		}
+		gradient = append(gradient, b.normals[j].gradient(sums[0], first, squares)...)
+	}
+	return gradient
+}
+
+// solve multiplies a matrix of d rows by the inverse of the covariance, in place.
+func (g *normal) solve(matrix []float64) blas64.General {
+	d := len(g.mean)
+	columns := len(matrix) / d
+	general := blas64.General{Rows: d, Cols: columns, Stride: columns, Data: matrix}
+	lapack64.Potrs(upper(g.root, d, d), general)
+	return general
+}
+
+// gradient gives one state's, from the weight of its data and their sums and sums of squares about the
+// mean, which it overwrites. In the root it is root⁻ᵀ (squares cov⁻¹ - weight I).
+func (g *normal) gradient(weight float64, first, squares []float64) []float64 {
+	d := len(g.mean)
+	g.solve(first)
+	blas64.Trsm(blas.Right, blas.NoTrans, 1, upper(g.root, d, d), g.solve(squares))
+	gradient := first
+	for r := range d {
+		gradient = append(gradient, squares[r*d+r]*g.root[r*d+r]-weight)
+		for c := r + 1; c < d; c++ {
+			gradient = append(gradient, squares[c*d+r])
+		}
+	}
+	return gradient
+}
+
+func (b *full) constrain(fixed map[string]bool, p *priorTables) (constraint, error) {
+	d := len(b.fields)
+	size := (d + 1) * (d + 1)
+	priors, err := p.normalPriors(d, true, fixed["mean"])
+	// priorOf gives a state's prior. Of the states that share a covariance, only the owner has the part for that.
+	priorOf := func(b *full, state, owner int) *normalPrior {
+		prior := priors[state]
+		first := priors[state-state%b.sharing()]
+		prior.squares, prior.weight = first.squares, first.weight
+		if state != owner {
+			prior.squares = make([]float64, d*d)
+			prior.weight = 0
+		}
+		return &prior
+	}
+	return constraint{
+		adjustStats: func(block Block, stats []float64) {
+			b := block.(*full)
+			for first := 0; first < len(priors); first += b.sharing() {
+				group := strided(first, b.sharing(), 1)
+				heaviest := slices.MaxFunc(group, func(i, j int) int { return cmp.Compare(stats[i*size], stats[j*size]) })
+				for _, j := range group {
+					// The prior on the mean of a state without data still bears on the shared covariance.
+					if priors[j].meanWeight > 0 && stats[heaviest*size] >= prob.NoData {
+						stats[j*size] = max(stats[j*size], prob.NoData)
+					}
+					priorOf(b, j, heaviest).adjustStats(stats[j*size:], b.normals[j].mean)
+				}
+			}
+		},
+		logPrior: func(block Block) (sum float64) {
+			b := block.(*full)
+			for j, g := range b.normals {
+				prior := priorOf(b, j, j-j%b.sharing())
+				squares := prior.squaresAbout(g.mean)
+				g.solve(squares)
+				for i := range d {
+					sum -= prior.weight*math.Log(g.root[i*d+i]) + squares[i*d+i]/2
+				}
+			}
+			return sum
+		},
+		priorGradient: func(block Block) (gradient []float64) {
+			b := block.(*full)
+			for j, g := range b.normals {
+				prior := priorOf(b, j, j-j%b.sharing())
+				gradient = append(gradient, g.gradient(prior.weight, prior.sumAbout(g.mean), prior.squaresAbout(g.mean))...)
+			}
+			return gradient
+		},
+	}, err
 }

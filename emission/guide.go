@@ -2,7 +2,6 @@ package emission
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/trellis-hmm/trellis/series"
@@ -36,7 +35,7 @@ func LogPrior(b Block) float64 {
 // [Penalised], and a [Table] if b is; ask [Unguided] for anything else. Its statistics are its own.
 // WithParameters leaves the rules behind if it changes the number of states. Zero rules give b.
 func Guide(b Block, states int, r Rules) (Block, error) {
-	if len(r.Hold) == 0 && len(r.Ties) == 0 && reflect.ValueOf(r.Prior).IsZero() {
+	if len(r.Hold) == 0 && len(r.Ties) == 0 && r.isZero() {
 		return b, nil
 	}
 	b = Unguided(b)
@@ -50,11 +49,11 @@ func Guide(b Block, states int, r Rules) (Block, error) {
 	if err != nil {
 		return nil, err
 	}
-	g.holding, err = newHolding(b, r.Hold)
+	g.fixedParameters, err = newFixedParameters(b, states, r.Hold)
 	if err != nil {
 		return nil, err
 	}
-	g.steering, err = steer(b, g.held, priorTables{r.Prior, states, g.leaders})
+	g.constraint, err = newConstraint(b, g.fixed, priorTables{r.Prior, states, g.leaders})
 	if err != nil {
 		return nil, err
 	}
@@ -109,20 +108,11 @@ func newTying(ties [][]int, states int) (tying, error) {
 
 func (t tying) tied() bool { return len(t.leaders) < len(t.shared) }
 
-// picked joins the chosen rows of a flat table.
-func picked[T any](flat []T, size int, rows []int) []T {
-	out := make([]T, 0, size*len(rows))
-	for _, j := range rows {
-		out = append(out, flat[j*size:][:size]...)
-	}
-	return out
-}
-
 // A guide is checked rules.
 type guide struct {
 	tying
-	holding
-	steering
+	fixedParameters
+	constraint
 	size int // of a state's parameters
 }
 
@@ -174,12 +164,34 @@ func (g *guide) fromLearner(learner Block) (Block, error) {
 	return g.wrap(whole, learner), nil
 }
 
+// update is the M-step under the prior. The caller puts the fixed values back.
+func (g *guide) update(learner Block, stats []float64, profiles []series.Profile) (Block, []int) {
+	if g.adjustStats != nil {
+		stats = slices.Clone(stats)
+		g.adjustStats(learner, stats)
+	}
+	if coupled, ok := learner.(Coupled); ok && len(g.fixed) > 0 {
+		return coupled.UpdateGiven(g.fixed, stats, profiles)
+	}
+	return learner.Update(stats, profiles)
+}
+
+func asGuided(b Block) (*guided, bool) {
+	switch b := b.(type) {
+	case *guided:
+		return b, true
+	case guidedTable:
+		return b.guided, true
+	}
+	return nil, false
+}
+
 func (b *guided) unguided() Block { return b.Block }
 
 func (b *guided) unchanged() Block { return b.rules.wrap(b.Block, b.learner) }
 
 func (b *guided) StatsSize() int {
-	if b.rules.frozen {
+	if b.rules.allFixed {
 		return 0
 	}
 	return b.learner.StatsSize()
@@ -187,11 +199,12 @@ func (b *guided) StatsSize() int {
 
 func (b *guided) Accumulate(t *Tile, weights, stats []float64) {
 	g := b.rules
-	if g.frozen {
+	if g.allFixed {
 		return
 	}
 	if g.tied() {
-		pooled := t.buffer(6, len(g.leaders))
+		defer t.release(t.mark())
+		pooled := t.buffer(len(g.leaders))
 		clear(pooled)
 		for r := range t.Rows {
 			for j, k := range g.shared {
@@ -205,21 +218,17 @@ func (b *guided) Accumulate(t *Tile, weights, stats []float64) {
 
 func (b *guided) Update(stats []float64, profiles []series.Profile) (Block, []int) {
 	g := b.rules
-	if g.frozen {
+	if g.allFixed {
 		return b.unchanged(), nil
 	}
-	if g.amend != nil {
-		stats = slices.Clone(stats)
-		g.amend(b.learner, stats)
-	}
-	learner, floored := b.learner.Update(stats, profiles)
+	learner, floored := g.update(b.learner, stats, profiles)
 	next, err := g.fromLearner(learner)
 	if err != nil { // a covariance so near to singular that rounding tipped it over
 		return b.unchanged(), slices.Clone(g.leaders)
 	}
 	var collapsed []int
 	for j, k := range g.shared {
-		if slices.Contains(floored, k) && !g.holdsSpread() {
+		if slices.Contains(floored, k) && !g.spreadFixed {
 			collapsed = append(collapsed, j)
 		}
 	}
@@ -230,7 +239,7 @@ func (b *guided) WithParameters(values []float64) (Block, error) {
 	switch g := b.rules; {
 	case len(values) != g.size*len(g.shared):
 		return b.Block.WithParameters(values)
-	case g.frozen:
+	case g.allFixed:
 		return b.unchanged(), nil
 	default:
 		return g.fromParameters(b.learner, values)
@@ -240,7 +249,7 @@ func (b *guided) WithParameters(values []float64) (Block, error) {
 func (b *guided) LogPrior() float64 {
 	g := b.rules
 	switch {
-	case g.frozen:
+	case g.allFixed:
 		return 0
 	case g.logPrior == nil:
 		return LogPrior(b.learner)
@@ -249,7 +258,7 @@ func (b *guided) LogPrior() float64 {
 }
 
 func (b *guided) Freedom() int {
-	if b.rules.frozen || len(b.rules.held) > 0 {
+	if b.rules.allFixed || len(b.rules.fixed) > 0 {
 		return len(b.FreeGroups())
 	}
 	return b.learner.Freedom()
@@ -257,7 +266,7 @@ func (b *guided) Freedom() int {
 
 func (b *guided) FreeGroups() (groups [][]int) {
 	g := b.rules
-	if g.frozen {
+	if g.allFixed {
 		return nil
 	}
 	sharers := make([][]int, len(g.leaders))
@@ -265,7 +274,7 @@ func (b *guided) FreeGroups() (groups [][]int) {
 		sharers[k] = append(sharers[k], j)
 	}
 	for _, group := range FreeGroups(b.learner) {
-		if len(g.held) > 0 && g.held[g.names[group[0]%g.size]] {
+		if g.fixedPlaces[group[0]%g.size] {
 			continue
 		}
 		var whole []int
@@ -277,4 +286,21 @@ func (b *guided) FreeGroups() (groups [][]int) {
 		groups = append(groups, whole)
 	}
 	return groups
+}
+
+// Floor pools the visits of tied states, so that they stay alike.
+func (b *guided) Floor(e Evidence) Block {
+	g := b.rules
+	if g.allFixed {
+		return b.unchanged()
+	}
+	pooled := make([]float64, len(g.leaders))
+	for j, k := range g.shared {
+		pooled[k] += e.Visits[j]
+	}
+	next, err := g.fromLearner(Floor(b.learner, Evidence{pooled, e.Stats, g.fixed}))
+	if err != nil { // as in Update
+		return b.unchanged()
+	}
+	return next
 }

@@ -23,8 +23,8 @@ func objective(b emission.Block, states int, rows table, state func(int) int) fl
 	return sum
 }
 
-// expectSummit learns, and checks that no step falls and that no free direction gains at the end.
-func expectSummit(t *testing.T, b emission.Block, states int, rows table, state func(int) int) emission.Block {
+// expectMaximum learns, and checks that no step falls and that no free direction gains at the end.
+func expectMaximum(t *testing.T, b emission.Block, states int, rows table, state func(int) int) emission.Block {
 	t.Helper()
 	best := objective(b, states, rows, state)
 	for range 400 {
@@ -73,7 +73,7 @@ func TestHeldParametersStayAndTheRestReachTheMaximum(t *testing.T) {
 			if err != nil {
 				continue
 			}
-			fitted := expectSummit(t, guided, 2, rows, stateAt)
+			fitted := expectMaximum(t, guided, 2, rows, stateAt)
 			values := parameters(fitted)
 			for i := range values {
 				values[i] += 0.01
@@ -114,14 +114,14 @@ func TestPriorsLeadToTheirMaximum(t *testing.T) {
 		if r.Mean != nil {
 			r.SquaresWeight = table{{1.5}}
 		}
-		expectSummit(t, must(emission.Guide(block, 2, r)), 2, rows, stateAt)
+		expectMaximum(t, must(emission.Guide(block, 2, r)), 2, rows, stateAt)
 		if r.Mean != nil {
 			for _, name := range emission.ParameterNames(block) {
 				r.Hold = []string{name}
-				expectSummit(t, must(emission.Guide(block, 2, r)), 2, rows, stateAt)
+				expectMaximum(t, must(emission.Guide(block, 2, r)), 2, rows, stateAt)
 			}
 			r.Hold, r.Ties = nil, [][]int{{1, 0}}
-			expectSummit(t, must(emission.Guide(block, 2, r)), 2, rows, stateAt)
+			expectMaximum(t, must(emission.Guide(block, 2, r)), 2, rows, stateAt)
 		}
 	})
 }

@@ -87,7 +87,8 @@ func (w *weighting) apply(t *Tile, features, out []float64) {
 // featureTile leaves out, as if missing, the numbers above limit. It reports whether there were any.
 func (e *linear) featureTile(t *Tile, limit float64) (tile []float64, skipped bool) {
 	k, columns := e.block.law.sums, len(e.block.fields)
-	tile = t.buffer(0, k*columns)
+	tile = t.buffer(k * columns)
+	patched := row(t.buffer(1), 0)
 	for at := range t.Rows * columns {
 		x, out := t.field(at/columns, at%columns), tile[at*k*lanes:][:k*lanes]
 		absent := 0
@@ -99,7 +100,6 @@ func (e *linear) featureTile(t *Tile, limit float64) (tile []float64, skipped bo
 			}
 		}
 		if absent != 0 {
-			patched := row(t.buffer(1, 1), 0)
 			for l, v := range x {
 				patched[l] = v
 				if absent>>l&1 == 1 {
@@ -136,6 +136,7 @@ func logRows(x []float64) {
 }
 
 func (e *linear) LogDensities(t *Tile, out []float64) {
+	defer t.release(t.mark())
 	b, n, limit := e.block, e.states, e.limit
 	features, skipped := e.featureTile(t, limit)
 	e.apply(t, features, out)
@@ -149,6 +150,7 @@ func (e *linear) LogDensities(t *Tile, out []float64) {
 }
 
 func (e *linear) Accumulate(t *Tile, weights, stats []float64) {
+	defer t.release(t.mark())
 	features, _ := e.featureTile(t, math.MaxFloat64)
 	n, d := e.block.states, e.block.law.sums*len(e.block.fields)
 	kernel.Dot(stats[:n*d], weights[:t.Cells()*n], features, t.Rows, n, d, n, d)

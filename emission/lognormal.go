@@ -78,7 +78,7 @@ func (b logNormal) Describe(state int) string { return "in logs, " + b.diagonal.
 
 func (b logNormal) logs(t *Tile) *Tile {
 	d := len(b.fields)
-	logs := t.buffer(0, d)
+	logs := t.buffer(d)
 	t.copyNumbers(logs, d)
 	for c := 0; t.Gaps && c < len(logs); c++ {
 		if math.IsNaN(logs[c]) {
@@ -95,6 +95,7 @@ func (b logNormal) logs(t *Tile) *Tile {
 }
 
 func (b logNormal) LogDensities(t *Tile, out []float64) {
+	defer t.release(t.mark())
 	logs := b.logs(t)
 	b.diagonal.LogDensities(logs, out)
 	for r := range t.Rows {
@@ -129,6 +130,7 @@ func (b logNormal) Marginal(state, field int) Marginal {
 }
 
 func (b logNormal) Accumulate(t *Tile, weights, stats []float64) {
+	defer t.release(t.mark())
 	b.diagonal.Accumulate(b.logs(t), weights, stats)
 }
 
@@ -147,4 +149,20 @@ func (b logNormal) WithParameters(values []float64) (Block, error) {
 		return nil, err
 	}
 	return logNormal{next.(*diagonal)}.Spec().Build(len(values) / 2 / len(b.fields))
+}
+
+func (b logNormal) Description() []Parameter {
+	axes := []Axis{columnAxis(b.fields)}
+	return []Parameter{
+		{Name: "meanlog", Axes: axes, Values: b.means},
+		{Name: "sdlog", Axes: axes, Link: Log, Spread: true, Values: b.sds},
+	}
+}
+
+func (b logNormal) WithValues(values [][]float64) (Block, error) {
+	return logNormal{newDiagonal(b.fields, false, values[0], values[1])}, nil
+}
+
+func (b logNormal) constrain(fixed map[string]bool, p *priorTables) (constraint, error) {
+	return diagonalConstraint(p, len(b.fields), fixed["meanlog"])
 }

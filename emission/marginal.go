@@ -86,3 +86,11 @@ func integral(density func(float64) float64, from, to float64) float64 {
 	const nodes = 64
 	return quad.Fixed(density, from, to, nodes, quad.Legendre{}, 0)
 }
+
+// Conditionals is a block of numbers in which a column's distribution depends on other fields of its
+// row, such as lags or covariates. Pseudo-residuals and the report prefer it to [Marginals].
+type Conditionals interface {
+	// Conditional is the distribution of one of the block's Fields in a state. numbers and codes are
+	// the row's values of all its fields, as for Draw. It is nil if one that it needs is missing.
+	Conditional(state, field int, numbers []float64, codes []int32) Marginal
+}

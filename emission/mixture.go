@@ -67,8 +67,6 @@ func mixtureOf(g Gaussian, weights [][]float64) Mixture {
 	return Mixture{g.Columns, weights, grouped(g.Mean, k), grouped(g.SD, k), grouped(g.Cov, k), g.Covariance}
 }
 
-func grouped[T any](components []T, k int) [][]T { return slices.Collect(slices.Chunk(components, k)) }
-
 // ungrouped undoes grouped, and checks the shape. A table that is absent stays so.
 func ungrouped[T any](field string, table [][]T, states, k int) ([]T, error) {
 	if table == nil {
@@ -145,7 +143,7 @@ func (b *mixture) Describe(state int) string {
 // terms gives each component's part of each state's density, and their sums, both over exp(shift).
 // A tile of states × k values is also one of k values, with a cell for each cell and state.
 func (b *mixture) terms(t *Tile, shift []float64) (terms, sums []float64) {
-	terms, sums = t.buffer(2, b.states*b.k), t.buffer(3, b.states)
+	terms, sums = t.buffer(b.states*b.k), t.buffer(b.states)
 	b.components.LogDensities(t, terms)
 	for r := range t.Rows {
 		for at, logWeight := range b.logWeights {
@@ -162,6 +160,7 @@ func (b *mixture) terms(t *Tile, shift []float64) (terms, sums []float64) {
 }
 
 func (b *mixture) LogDensities(t *Tile, out []float64) {
+	defer t.release(t.mark())
 	out = out[:t.Cells()*b.states]
 	_, sums := b.terms(t, out)
 	logRows(sums)
@@ -188,12 +187,13 @@ func (b *mixture) Marginal(state, field int) Marginal {
 func (b *mixture) StatsSize() int { return len(b.logWeights) + b.components.StatsSize() }
 
 func (b *mixture) Accumulate(t *Tile, weights, stats []float64) {
+	defer t.release(t.mark())
 	all := len(b.logWeights)
-	terms, divisors := b.terms(t, t.buffer(4, b.states))
+	terms, divisors := b.terms(t, t.buffer(b.states))
 	for at, sum := range divisors {
 		divisors[at] = max(sum, 1) / weights[at] // a sum is below 1 only if all its terms are 0
 	}
-	shares, present := t.buffer(4, all), t.buffer(5, 1)
+	shares, present := t.buffer(all), t.buffer(1)
 	kernel.Divide(shares, terms, divisors, b.k)
 	for cell := range present {
 		present[cell] = 1
@@ -232,9 +232,8 @@ func (b *mixture) Parameters() (values, scales []float64) {
 }
 
 func (b *mixture) WithParameters(values []float64) (Block, error) {
-	like, _ := b.components.Parameters()
 	var logWeights, own []float64
-	for state := range slices.Chunk(values, 1+b.k+len(like)/b.states) {
+	for state := range slices.Chunk(values, 1+b.k+b.k*b.componentSize()) {
 		logWeights = append(logWeights, state[1:1+b.k]...)
 		own = append(own, state[1+b.k:]...)
 	}
@@ -246,3 +245,103 @@ func (b *mixture) WithParameters(values []float64) (Block, error) {
 }
 
 func (b *mixture) Freedom() int { return freedomOf(b.weights) + b.components.Freedom() }
+
+func (b *mixture) FreeGroups() (groups [][]int) {
+	own := b.k * b.componentSize()
+	size := 1 + b.k + own
+	for j, weights := range b.weights {
+		groups = alone(groups, b.logWeights[j*b.k:][:b.k], j*size+1, floats.MaxIdx(weights))
+	}
+	for _, group := range FreeGroups(b.components) {
+		for i, at := range group {
+			group[i] = at/own*size + 1 + b.k + at%own
+		}
+		groups = append(groups, group)
+	}
+	return groups
+}
+
+// componentSize is the number of one component's free values.
+func (b *mixture) componentSize() int {
+	values, _ := b.components.Parameters()
+	return len(values) / len(b.logWeights)
+}
+
+func (b *mixture) Description() []Parameter {
+	component := Axis{Name: "component"}
+	size := b.componentSize()
+	parameters := []Parameter{{Name: "weights", Axes: []Axis{component}, Link: Softmax, Values: slices.Concat(b.weights...), Free: strided(1, b.k, 1)}}
+	for _, p := range description(b.components, len(b.logWeights)) {
+		var free []int
+		for c := range b.k {
+			for _, place := range p.Free {
+				if place >= 0 {
+					place += 1 + b.k + c*size
+				}
+				free = append(free, place)
+			}
+		}
+		p.Axes = append([]Axis{component}, p.Axes...)
+		p.Free = free
+		parameters = append(parameters, p)
+	}
+	return append(parameters, Parameter{Name: "level", Free: []int{0}, auxiliary: true})
+}
+
+func (b *mixture) WithValues(values [][]float64) (Block, error) {
+	components, err := b.components.(Described).WithValues(values[1:])
+	if err != nil {
+		return nil, err
+	}
+	return newMixture(components, values[0], b.k), nil
+}
+
+func (b *mixture) Gradient(stats []float64) []float64 {
+	var byWeights []float64
+	for j, weights := range b.weights {
+		byWeights = append(byWeights, softmaxGradient(stats[j*b.k:], weights)...)
+	}
+	return b.joinGradients(byWeights, b.components.(Differentiable).Gradient(stats[len(b.logWeights):]))
+}
+
+// joinGradients lays those of the weights and of the components out as Parameters. No density depends on a state's mean.
+func (b *mixture) joinGradients(byWeights, byComponents []float64) []float64 {
+	return joinStates(b.states, make([]float64, b.states), byWeights, byComponents)
+}
+
+func (b *mixture) constrain(fixed map[string]bool, p *priorTables) (constraint, error) {
+	weights, err := dirichletConstraint(p, b.k,
+		func(b Block, j int) []float64 { return b.(*mixture).weights[j] },
+		func(stats []float64, j int) ([]float64, int) { return stats[j*b.k:], 1 })
+	if err != nil {
+		return weights, err
+	}
+	// The other tables have a row for each component.
+	p.rows *= b.k
+	p.picks = picked(strided(0, p.rows, 1), b.k, p.picks)
+	components, err := b.components.(constrainable).constrain(fixed, p)
+	return constraint{
+		adjustStats: func(block Block, stats []float64) {
+			b := block.(*mixture)
+			components.adjustStats(b.components, stats[len(b.logWeights):])
+			if weights.adjustStats != nil {
+				weights.adjustStats(b, stats)
+			}
+		},
+		logPrior: func(block Block) float64 {
+			sum := components.logPrior(block.(*mixture).components)
+			if weights.logPrior != nil {
+				sum += weights.logPrior(block)
+			}
+			return sum
+		},
+		priorGradient: func(block Block) []float64 {
+			b := block.(*mixture)
+			byWeights := make([]float64, len(b.logWeights))
+			if weights.priorGradient != nil {
+				byWeights = weights.priorGradient(b)
+			}
+			return b.joinGradients(byWeights, components.priorGradient(b.components))
+		},
+	}, err
+}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/trellis-hmm/trellis/internal/kernel"
@@ -79,7 +80,7 @@ func (b *multinomial) Describe(state int) string { return likeliest(namesOf(b.fi
 // featureTile counts a missing value as 0, and makes that cell's total NaN.
 func (b *multinomial) featureTile(t *Tile) (features, totals []float64) {
 	d, table := len(b.fields), logFactorials()
-	features, totals = t.buffer(0, d+1), t.buffer(1, 1)
+	features, totals = t.buffer(d+1), t.buffer(1)
 	for cell := range totals {
 		var total, repeats float64
 		for i := range d {
@@ -121,6 +122,7 @@ func exactMultinomial(t *Tile, cell int, probs []float64) float64 {
 }
 
 func (b *multinomial) LogDensities(t *Tile, out []float64) {
+	defer t.release(t.mark())
 	features, totals := b.featureTile(t)
 	b.apply(t, features, out)
 	for cell, total := range totals {
@@ -167,6 +169,7 @@ func (b *multinomial) StatsSize() int { return b.states * b.inputs }
 
 // Accumulate gives a missing category the count that is expected beside the observed ones.
 func (b *multinomial) Accumulate(t *Tile, weights, stats []float64) {
+	defer t.release(t.mark())
 	features, totals := b.featureTile(t)
 	n, k := b.states, b.inputs
 	kernel.Dot(stats[:n*k], weights[:t.Cells()*n], features, t.Rows, n, k, n, k)
@@ -201,11 +204,35 @@ func (b *multinomial) WithParameters(values []float64) (Block, error) {
 
 func (b *multinomial) Freedom() int { return freedomOf(b.probs) }
 
-// freedomOf counts the free parameters of some distributions.
-func freedomOf(rows [][]float64) int {
-	free := 0
-	for _, p := range rows {
-		free += prob.Freedom(p)
+func (b *multinomial) FreeGroups() [][]int { return softmaxGroups(b, len(b.fields)) }
+
+// Floor counts draws and not rows, since a few rows with large totals can measure a tiny probability.
+func (b *multinomial) Floor(e Evidence) Block {
+	var probs []float64
+	for j, own := range b.probs {
+		draws := floats.Sum(e.Stats[j*b.inputs:][:len(own)])
+		probs = append(probs, prob.Raised(own, draws)...)
 	}
-	return free
+	return newMultinomial(b.fields, probs)
+}
+
+func (b *multinomial) Description() []Parameter {
+	return []Parameter{{Name: "probs", Axes: []Axis{columnAxis(b.fields)}, Link: Softmax, Values: slices.Concat(b.probs...)}}
+}
+
+func (b *multinomial) WithValues(values [][]float64) (Block, error) {
+	return newMultinomial(b.fields, values[0]), nil
+}
+
+func (b *multinomial) Gradient(stats []float64) (gradient []float64) {
+	for j, probs := range b.probs {
+		gradient = append(gradient, softmaxGradient(stats[j*b.inputs:], probs)...)
+	}
+	return gradient
+}
+
+func (b *multinomial) constrain(_ map[string]bool, p *priorTables) (constraint, error) {
+	return dirichletConstraint(p, len(b.fields),
+		func(b Block, j int) []float64 { return b.(*multinomial).probs[j] },
+		func(stats []float64, j int) ([]float64, int) { return stats[j*b.inputs:], 1 })
 }

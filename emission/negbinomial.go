@@ -38,8 +38,8 @@ var sizes = between(1e-8, 1e8)
 var negBinomial = &law{
 	domain: counts,
 	params: []param{
-		{"mean", nonNegative, func(p []float64) float64 { return math.Sqrt(1/p[0] + 1/p[1]) }},
-		{"size", sizes, func(p []float64) float64 { return math.Sqrt2 * (1 + p[1]/max(p[0], tiny)) }},
+		{name: "mean", bound: nonNegative, inseparable: true, scale: func(p []float64) float64 { return math.Sqrt(1/p[0] + 1/p[1]) }},
+		{name: "size", bound: sizes, spread: true, scale: func(p []float64) float64 { return math.Sqrt2 * (1 + p[1]/max(p[0], tiny)) }},
 	},
 	spec: func(columns []string, t [][][]float64) Spec { return NegBinomial{columns, t[0], t[1]} },
 	draw: func(rng *rand.Rand, p []float64) float64 {
@@ -57,8 +57,13 @@ var negBinomial = &law{
 		return false
 	},
 	// A size near 0 rules out every count above 0, as a mean near 0 does.
-	floor:     eachState(func(p []float64, visits float64) { p[0], p[1] = flooredRate(p[0], visits), flooredRate(p[1], visits) }),
-	given:     map[string]func(p, sums []float64){"size": nil},
+	floor: eachState(func(p []float64, visits float64) { p[0], p[1] = flooredRate(p[0], visits), flooredRate(p[1], visits) }),
+	gradient: func(p, sums, out []float64) {
+		mean, size := p[0], p[1]
+		excess := (sums[1] - sums[0]*mean) / (size + mean)
+		out[0] = size * excess
+		out[1] = size * (sums[2] - sums[0]*math.Log1p(mean/size) - excess)
+	},
 	evaluator: curvesOf(newNegBinomialCurve),
 }
 
@@ -105,7 +110,11 @@ func (c *negBinomialCurve) accumulate(x, weights, _, sums []float64) {
 		} else {
 			rise[0], rise[1] = digammaRise(c.size, v)
 		}
-		rises, slopes = rises+weights[i]*rise[0], slopes+weights[i]*rise[1]
+		rises += weights[i] * rise[0]
+		slopes += weights[i] * rise[1]
 	}
-	floats.Add(sums, []float64{floats.Sum(weights), floats.Dot(weights, x), rises, slopes})
+	sums[0] += floats.Sum(weights)
+	sums[1] += floats.Dot(weights, x)
+	sums[2] += rises
+	sums[3] += slopes
 }

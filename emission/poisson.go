@@ -1,6 +1,7 @@
 package emission
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 
@@ -53,18 +54,19 @@ func (s Poisson) Build(states int) (Block, error) {
 
 var poisson = &law{
 	domain: counts,
-	params: []param{{"rate", nonNegative, func(p []float64) float64 { return 1 / math.Sqrt(p[0]) }}},
+	params: []param{{name: "rate", bound: nonNegative, scale: func(p []float64) float64 { return 1 / math.Sqrt(p[0]) }}},
 	spec:   func(columns []string, t [][][]float64) Spec { return Poisson{Columns: columns, Rate: t[0]} },
 	draw:   func(rng *rand.Rand, p []float64) float64 { return distuv.Poisson{Lambda: p[0], Src: rng}.Rand() },
 	mean:   level,
 	cdf:    func(x float64, p []float64) float64 { return distuv.Poisson{Lambda: p[0]}.CDF(x) },
 	sums:   3,
-	steer:  steerPoisson,
+	prior:  poissonPrior,
 	floor:  eachState(func(p []float64, visits float64) { p[0] = flooredRate(p[0], visits) }),
 	estimate: func(p, sums []float64, _ float64) bool {
 		p[0] = prob.Floored(sums[1]/sums[0], p[0])
 		return false
 	},
+	gradient: func(p, sums, out []float64) { out[0] = sums[1] - sums[0]*p[0] },
 	evaluator: (&linearForm{
 		features: func(x *[lanes]float64, out []float64) {
 			table, factorials := logFactorials(), row(out, 2)
@@ -77,4 +79,58 @@ var poisson = &law{
 		exact:   func(x float64, p []float64) float64 { return logPoisson(x, p[0]) },
 		large:   smallCount,
 	}).evaluator,
+}
+
+// poissonWorth takes the mean count. The median of sparse counts is 0, which would protect nothing.
+func poissonWorth(observations float64, r Request) Prior {
+	events := r.each(func(p series.Profile) float64 { return observations * p.Mean })
+	return Prior{Events: events, Exposure: [][]float64{{observations}}}
+}
+
+func (p *priorTables) gamma(columns int) (events, exposure []float64, err error) {
+	events, badEvents := p.take("events", &p.Events, columns, priorWeight)
+	exposure, badExposure := p.take("exposure", &p.Exposure, columns, priorWeight)
+	return events, exposure, cmp.Or(badEvents, badExposure)
+}
+
+// poissonPrior is a gamma prior on each rate.
+func poissonPrior(p *priorTables, columns int) (constraint, error) {
+	events, exposure, err := p.gamma(columns)
+	apportioned := p.Apportioned
+	c := constraint{adjustStats: func(_ Block, stats []float64) {
+		totals := make([]float64, columns)
+		for at := range events {
+			totals[at%columns] += stats[3*at]
+		}
+		for at := range events {
+			sums := stats[3*at:]
+			share := 1.0
+			if apportioned {
+				share = sums[0] / max(totals[at%columns], prob.NoData)
+			}
+			sums[0] += share * exposure[at]
+			sums[1] += share * events[at]
+		}
+	}}
+	if apportioned {
+		return c, err
+	}
+	c.logPrior = func(b Block) (sum float64) {
+		for at, rate := range b.(*columnwise).values {
+			if rate > 0 {
+				sum += events[at]*math.Log(rate) - exposure[at]*rate
+			}
+		}
+		return sum
+	}
+	c.priorGradient = func(b Block) []float64 {
+		gradient := make([]float64, len(events))
+		for at, rate := range b.(*columnwise).values {
+			if rate > 0 {
+				gradient[at] = events[at] - exposure[at]*rate
+			}
+		}
+		return gradient
+	}
+	return c, err
 }

@@ -65,51 +65,50 @@ func Worth(observations float64, b Block, profiles []series.Profile) Prior {
 	return family.Worth(observations, Request{Profiles: profiles[:len(namesOf(b.Fields()))]})
 }
 
-// normalWorth imagines observations with a column's centre and spread.
-func normalWorth(centre, spread func(series.Profile) float64) func(float64, Request) Prior {
-	return func(observations float64, r Request) Prior {
-		weight := [][]float64{{observations}}
-		squares := r.each(func(p series.Profile) float64 { return observations * spread(p) * spread(p) })
-		return Prior{Mean: r.each(centre), MeanWeight: weight, Squares: squares, SquaresWeight: weight}
-	}
+// A constraint makes a family's own Update obey a prior and fixed parameters. Its functions may be nil.
+type constraint struct {
+	// adjustStats rewrites statistics so that Update gives the best values for the parameters not fixed.
+	adjustStats func(b Block, stats []float64)
+	logPrior    func(b Block) float64
+	// priorGradient is the gradient of logPrior, laid out as b.Parameters().
+	priorGradient func(b Block) []float64
 }
 
-// poissonWorth takes the mean count. The median of sparse counts is 0, which would protect nothing.
-func poissonWorth(observations float64, r Request) Prior {
-	events := r.each(func(p series.Profile) float64 { return observations * p.Mean })
-	return Prior{Events: events, Exposure: [][]float64{{observations}}}
+// A constrainable block can take a prior, or needs other statistics when a parameter is fixed.
+type constrainable interface {
+	// constrain reads the tables that it can use, which takes them out of p.
+	constrain(fixed map[string]bool, p *priorTables) (constraint, error)
 }
 
-// A steering makes a family's own Update obey a prior and held parameters. Its functions may be nil.
-type steering struct {
-	// amend rewrites statistics so that Update gives the best values for the parameters not held.
-	amend    func(b Block, stats []float64)
-	logPrior func(b Block) float64
-}
-
-// A steerable block can take a prior, or needs help to hold a parameter.
-type steerable interface {
-	// steer reads the tables that it can use, which takes them out of p.
-	steer(held map[string]bool, p *priorTables) (steering, error)
-}
-
-func steer(b Block, held map[string]bool, p priorTables) (s steering, err error) {
+func newConstraint(b Block, fixed map[string]bool, p priorTables) (c constraint, err error) {
 	if !priorWeight.allows(p.Pseudocount) {
-		return s, fault("pseudocount", "is %v, and must be %s", p.Pseudocount, priorWeight.wants)
+		return c, fault("pseudocount", "is %v, and must be %s", p.Pseudocount, priorWeight.wants)
 	}
-	if own, ok := b.(steerable); ok {
-		s, err = own.steer(held, &p)
+	if own, ok := b.(constrainable); ok {
+		c, err = own.constrain(fixed, &p)
 		if err != nil {
-			return s, err
+			return c, err
 		}
 	}
+	if left := p.firstTable(); left != "" {
+		return c, fault(left, "is a prior that this %s block cannot take", b.Spec().Family())
+	}
+	return c, nil
+}
+
+// firstTable names the first of a prior's tables that has any rows, and is empty if none has.
+func (p *Prior) firstTable() string {
 	names := []string{"counts", "mean", "mean_weight", "squares", "squares_weight", "events", "exposure"}
 	for i, table := range [][][]float64{p.Counts, p.Mean, p.MeanWeight, p.Squares, p.SquaresWeight, p.Events, p.Exposure} {
 		if len(table) > 0 {
-			return s, fault(names[i], "is a prior that this %s block cannot take", b.Spec().Family())
+			return names[i]
 		}
 	}
-	return s, nil
+	return ""
+}
+
+func (p *Prior) isZero() bool {
+	return p.Pseudocount == 0 && !p.AboutOldMean && !p.Apportioned && p.firstTable() == ""
 }
 
 var (

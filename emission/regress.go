@@ -1,8 +1,6 @@
 package emission
 
-import (
-	"gonum.org/v1/gonum/floats"
-)
+import "gonum.org/v1/gonum/floats"
 
 // A leastSquares is the weighted regression of some responses on some inputs and a constant.
 type leastSquares struct {

@@ -13,7 +13,7 @@ import (
 	"github.com/trellis-hmm/trellis/series"
 )
 
-var effect = bound{func(x float64) bool { return math.Abs(x) <= covariate.Largest }, "from -1e100 to 1e100", same, same}
+var effect = bound{func(x float64) bool { return math.Abs(x) <= covariate.Largest }, "from -1e100 to 1e100", Identity, same, same}
 
 // blankEffects describes a request's covariates, and gives them no effect.
 func (r Request) blankEffects() ([]series.Covariate, [][][]float64, error) {
@@ -110,7 +110,7 @@ func (b *regression) shifts(state int, numbers []float64, codes []int32) []float
 }
 
 func (b *regression) featureTile(t *Tile) []float64 {
-	features := t.buffer(0, b.design.Features())
+	features := t.buffer(b.design.Features())
 	b.design.Tile(features, t.Numbers[b.columns*lanes:], t.Stride, t.Codes, t.Rows)
 	return features
 }
@@ -145,12 +145,44 @@ func (b *regression) parameters(scale func(state, column int) float64) (values, 
 	return values, scales
 }
 
-func (b *regression) names() []string {
-	return append(b.base.(named).names(), repeated("effects", b.columns*b.inputs())...)
+// stateSize is the number of one state's free values.
+func (b *regression) stateSize() int {
+	values, _ := b.base.Parameters()
+	return len(values)/b.states + b.columns*b.inputs()
 }
 
+func (b *regression) Description() []Parameter {
+	axes := []Axis{columnAxis(b.fields), {"feature", b.design.Names[1:]}}
+	effects := Parameter{Name: "effects", Axes: axes, Values: slices.Concat(b.effects...)}
+	return append(b.base.(Described).Description(), effects)
+}
+
+func (b *regression) withValues(values [][]float64) (next regression, err error) {
+	last := len(values) - 1
+	next = *b
+	next.effects = rowsOf(values[last], b.inputs())
+	next.base, err = b.base.(Described).WithValues(values[:last])
+	return next, err
+}
+
+// withBasePrior makes a constraint whose prior is the base's. That counts as observations where every feature is 0.
+func withBasePrior(base constraint, adjustStats func(b Block, stats []float64)) constraint {
+	regressionOf := func(b Block) *regression { return b.(interface{ common() *regression }).common() }
+	return constraint{
+		adjustStats: adjustStats,
+		logPrior:    func(b Block) float64 { return base.logPrior(regressionOf(b).base) },
+		priorGradient: func(block Block) []float64 {
+			b := regressionOf(block)
+			return joinStates(b.states, base.priorGradient(b.base), make([]float64, len(b.effects)*b.inputs()))
+		},
+	}
+}
+
+// common finds the regression in a block that is built on one.
+func (b *regression) common() *regression { return b }
+
 func (b *regression) withParameters(values []float64) (next regression, err error) {
-	size := len(b.names())
+	size := b.stateSize()
 	next, own, split := *b, []float64(nil), size-b.columns*b.inputs()
 	next.states, next.effects = len(values)/size, nil
 	for state := range slices.Chunk(values, size) {
@@ -167,7 +199,7 @@ func (b *regression) withParameters(values []float64) (next regression, err erro
 func (b *regression) Freedom() int { return b.base.Freedom() + len(b.effects)*b.inputs() }
 
 func (b *regression) FreeGroups() [][]int {
-	size := len(b.names())
+	size := b.stateSize()
 	groups, own := FreeGroups(b.base), size-b.columns*b.inputs()
 	for _, group := range groups {
 		for i, at := range group {
@@ -200,7 +232,8 @@ func productsAt(stats []float64, at, responses, k int) products {
 
 // add takes a tile of features, and one with each cell's weight and then its weighted responses.
 func (p products) add(t *Tile, features, weighted []float64) {
-	unused, weightedFeatures := t.buffer(1, p.k), t.buffer(2, p.k)
+	defer t.release(t.mark())
+	unused, weightedFeatures := t.buffer(p.k), t.buffer(p.k)
 	kernel.Centre(unused, weightedFeatures, features[lanes:], weighted, noMeans[:p.k-1], t.Rows, p.k, p.responses+1)
 	addProducts(p.features, weightedFeatures, features, t.Rows, p.k)
 	kernel.Dot(p.cross, weighted[lanes:], features, t.Rows, p.responses, p.k, p.responses+1, p.k)
@@ -208,8 +241,8 @@ func (p products) add(t *Tile, features, weighted []float64) {
 
 var noMeans [covariate.MostFeatures]float64
 
-// hold makes a feature's effect stay, by hiding all that goes with it. The constant keeps its weight.
-func (p products) hold(feature int) {
+// fix makes a feature's effect stay, by hiding all that goes with it. The constant keeps its weight.
+func (p products) fix(feature int) {
 	for other := range p.k {
 		if other > 0 || feature > 0 {
 			p.features[max(feature, other)*p.k+min(feature, other)] = 0
@@ -220,11 +253,11 @@ func (p products) hold(feature int) {
 	}
 }
 
-// holdAs holds the constant, or all the other features, or neither.
-func (p products) holdAs(constant, effects bool) {
+// fixTerms fixes the constant, all the other features, both or neither.
+func (p products) fixTerms(constant, effects bool) {
 	for f := range p.k {
 		if f == 0 && constant || f > 0 && effects {
-			p.hold(f)
+			p.fix(f)
 		}
 	}
 }
@@ -246,4 +279,11 @@ func (p products) regress() leastSquares {
 		}
 	}
 	return regress(sums, m, p.k-1)
+}
+
+func (b *regression) undetermined(_ []series.Profile, aliased int, fixed map[string]bool) int {
+	if fixed["effects"] {
+		return 0
+	}
+	return len(b.effects) * aliased
 }

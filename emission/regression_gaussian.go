@@ -58,7 +58,7 @@ func (b *gaussianRegression) Spec() Spec {
 // adjusted is a part's numbers without the effects.
 func (b *gaussianRegression) adjusted(t *Tile, features []float64, part int) *Tile {
 	_, column := b.place(part)
-	numbers := t.buffer(3, b.width)
+	numbers := t.buffer(b.width)
 	kernel.Linear(numbers, features, b.parts[part].matrix, t.Rows, b.design.Features(), b.width)
 	for i := range b.width {
 		for r := range t.Rows {
@@ -70,10 +70,13 @@ func (b *gaussianRegression) adjusted(t *Tile, features []float64, part int) *Ti
 }
 
 func (b *gaussianRegression) LogDensities(t *Tile, out []float64) {
-	features, own := b.featureTile(t), t.buffer(4, 1)
+	defer t.release(t.mark())
+	features, own := b.featureTile(t), t.buffer(1)
 	clear(out[:t.Cells()*b.states])
 	for at, part := range b.parts {
+		mark := t.mark()
 		part.LogDensities(b.adjusted(t, features, at), own)
+		t.release(mark)
 		state, _ := b.place(at)
 		for r := range t.Rows {
 			addRow(row(out, r*b.states+state), row(own, r))
@@ -112,12 +115,17 @@ func (b *gaussianRegression) products(stats []float64, part int) products {
 }
 
 func (b *gaussianRegression) Accumulate(t *Tile, weights, stats []float64) {
+	defer t.release(t.mark())
 	features := b.featureTile(t)
 	for at, part := range b.parts {
 		state, _ := b.place(at)
-		p, adjusted := b.products(stats, at), b.adjusted(t, features, at)
+		p := b.products(stats, at)
+		mark := t.mark()
+		adjusted := b.adjusted(t, features, at)
 		adjusted.patterns.find(adjusted, b.width)
-		p.add(t, features, part.normals[0].accumulate(adjusted, weights[state*lanes:t.Cells()*b.states], b.states, p.own))
+		weighted := part.normals[0].accumulate(adjusted, weights[state*lanes:t.Cells()*b.states], b.states, p.own)
+		p.add(t, features, weighted)
+		t.release(mark)
 	}
 }
 
@@ -133,7 +141,7 @@ func (b *gaussianRegression) Update(stats []float64, profiles []series.Profile) 
 		}
 		if fit.weight > 0 && p.own[0] >= prob.NoData && allAllowed(effect, slices.Concat(effects...)) {
 			copy(next.effects[at*b.width:], effects)
-			b.pass(baseStats, at, p.own[0], &fit)
+			b.setBaseStats(baseStats, at, residualProducts(&fit, p.own[0]))
 		}
 	}
 	var collapsed []int
@@ -141,22 +149,26 @@ func (b *gaussianRegression) Update(stats []float64, profiles []series.Profile) 
 	return newGaussianRegression(next), collapsed
 }
 
-// pass writes a part's residuals as the base would have accumulated them.
-func (b *gaussianRegression) pass(baseStats []float64, part int, weight float64, fit *leastSquares) {
-	k := b.width + 1
+// residualProducts gives the lower half of the products of (1, residuals) with itself, for data of this weight.
+func residualProducts(fit *leastSquares, weight float64) []float64 {
+	k := len(fit.slopes) + 1
 	sums := make([]float64, k*k)
 	sums[0] = weight
-	for r := range b.width {
+	for r := range k - 1 {
 		sums[(r+1)*k] = weight * fit.intercept(r)
 		for c := range r + 1 {
 			sums[(r+1)*k+c+1] = fit.left[r][c] + sums[(r+1)*k]*fit.intercept(c)
 		}
 	}
-	state, column := b.place(part)
-	if _, joint := b.base.(*full); joint {
-		copy(baseStats[state*k*k:], sums)
+	return sums
+}
+
+// setBaseStats writes a part's products of (1, residuals) as the base would have accumulated them.
+func (b *gaussianRegression) setBaseStats(baseStats []float64, part int, sums []float64) {
+	if base, ok := b.base.(*diagonal); ok {
+		copy(base.moments(baseStats, part), []float64{sums[0], sums[2], sums[3]})
 	} else {
-		copy(baseStats[3*(column*b.states+state):], []float64{sums[0], sums[2], sums[3]})
+		copy(baseStats[part*len(sums):], sums)
 	}
 }
 
@@ -172,32 +184,60 @@ func (b *gaussianRegression) WithParameters(values []float64) (Block, error) {
 	return newGaussianRegression(next), nil
 }
 
-// steer puts the prior on the base: its observations are imagined where every feature is 0.
-func (b *gaussianRegression) steer(held map[string]bool, p *priorTables) (steering, error) {
+func (b *gaussianRegression) WithValues(values [][]float64) (Block, error) {
+	next, err := b.withValues(values)
+	if err != nil {
+		return nil, err
+	}
+	return newGaussianRegression(next), nil
+}
+
+func (b *gaussianRegression) Gradient(stats []float64) []float64 {
+	baseStats := make([]float64, b.base.StatsSize())
+	var byEffects []float64
+	for at, part := range b.parts {
+		p := b.products(stats, at)
+		b.setBaseStats(baseStats, at, p.own)
+		byFeatures := slices.Clone(p.cross)
+		part.normals[0].solve(byFeatures)
+		for column := range slices.Chunk(byFeatures, p.k) {
+			byEffects = append(byEffects, column[1:]...)
+		}
+	}
+	return joinStates(b.states, b.base.(Differentiable).Gradient(baseStats), byEffects)
+}
+
+func (b *gaussianRegression) constrain(fixed map[string]bool, p *priorTables) (constraint, error) {
 	again := *p
-	base, err := b.base.(steerable).steer(held, &again)
+	base, err := b.base.(constrainable).constrain(fixed, &again)
 	if err != nil {
 		return base, err
 	}
 	joint, isJoint := b.base.(*full)
 	priors, err := p.normalPriors(b.columns, isJoint, false)
-	for at := 1; isJoint && joint.tied && at < len(priors); at++ {
-		priors[at].squares, priors[at].weight = make([]float64, len(priors[at].squares)), 0
+	if err != nil {
+		return base, err
 	}
-	return steering{
-		func(block Block, stats []float64) {
-			b := block.(*gaussianRegression)
-			for at, prior := range priors {
-				p, mean, d := b.products(stats, at), b.parts[at].normals[0].mean, b.width
-				pull := prior.pull(mean)
-				for r := range d {
-					p.cross[r*p.k] += prior.meanWeight * (prior.mean[r] - mean[r])
-					floats.Add(p.own[(r+1)*(d+1)+1:][:d], pull[r*d:][:d])
-				}
-				p.features[0], p.own[0] = max(p.features[0]+prior.meanWeight, prob.NoData), p.own[0]+prior.weight
-				p.holdAs(held["mean"], held["effects"])
+	if isJoint && joint.tied { // the shared covariance takes its prior once
+		for at := 1; at < len(priors); at++ {
+			priors[at].squares = make([]float64, len(priors[at].squares))
+			priors[at].weight = 0
+		}
+	}
+	return withBasePrior(base, func(block Block, stats []float64) {
+		b := block.(*gaussianRegression)
+		d := b.width
+		for at, prior := range priors {
+			p := b.products(stats, at)
+			mean := b.parts[at].normals[0].mean
+			squares := prior.squaresAbout(mean)
+			for r, sum := range prior.sumAbout(mean) {
+				p.cross[r*p.k] += sum
+				floats.Add(p.own[(r+1)*(d+1)+1:][:d], squares[r*d:][:d])
 			}
-		},
-		func(block Block) float64 { return base.logPrior(block.(*gaussianRegression).base) },
-	}, err
+			p.features[0] = max(p.features[0]+prior.meanWeight, prob.NoData)
+			p.own[0] += prior.weight
+			p.fixTerms(fixed["mean"], fixed["effects"])
+		}
+	}), nil
 }

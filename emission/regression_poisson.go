@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
+	"github.com/trellis-hmm/trellis/internal/covariate"
 	"github.com/trellis-hmm/trellis/internal/kernel"
 	"github.com/trellis-hmm/trellis/internal/prob"
 	"github.com/trellis-hmm/trellis/series"
@@ -35,22 +37,27 @@ func (b *poissonRegression) Spec() Spec {
 	return s
 }
 
-// rateTile gives a state and column two values for each cell, whose ratio is the rate.
+// setRates gives a state and column two values for each cell, whose ratio is the rate.
 // kernel.Exp scales each cell's values, and the second records by how much.
-func (b *poissonRegression) rateTile(t *Tile, features []float64, at int) []float64 {
-	pairs, shift := t.buffer(3, 2), t.buffer(1, 1)
+func (b *poissonRegression) setRates(t *Tile, features []float64, at int, pairs []float64) {
+	defer t.release(t.mark())
+	shift := t.buffer(1)
 	kernel.Linear(pairs, features, b.matrices[at], t.Rows, b.design.Features(), 2)
 	clear(shift)
 	kernel.Exp(pairs, shift, 2)
-	return pairs
 }
 
 func (b *poissonRegression) LogDensities(t *Tile, out []float64) {
-	features, logs, factorials := b.featureTile(t), t.buffer(4, 1), logFactorials()
+	defer t.release(t.mark())
+	features := b.featureTile(t)
+	logs := t.buffer(1)
+	pairs := t.buffer(2)
+	factorials := logFactorials()
 	clear(out[:t.Cells()*b.states])
 	for at, matrix := range b.matrices {
 		kernel.Linear(logs, features, matrix, t.Rows, b.design.Features(), 1)
-		pairs, state, column := b.rateTile(t, features, at), at/b.columns, at%b.columns
+		b.setRates(t, features, at, pairs)
+		state, column := at/b.columns, at%b.columns
 		for r := range t.Rows {
 			sums := row(out, r*b.states+state)
 			logRates := row(logs, r)
@@ -108,9 +115,12 @@ func (b *poissonRegression) products(stats []float64, at int) products {
 }
 
 func (b *poissonRegression) Accumulate(t *Tile, weights, stats []float64) {
+	defer t.release(t.mark())
 	features := b.featureTile(t)
+	pairs := t.buffer(2)
 	for at := range b.rates {
-		pairs, state, column := b.rateTile(t, features, at), at/b.columns, at%b.columns
+		b.setRates(t, features, at, pairs)
+		state, column := at/b.columns, at%b.columns
 		for r := range t.Rows {
 			w := row(weights, r*b.states+state)
 			first := row(pairs, 2*r)
@@ -155,7 +165,7 @@ func (b *poissonRegression) step(p products, at int, profiles []series.Profile) 
 	}
 	for f := 1; f < p.k; f++ { // an effect that drives its rows' rates to 0 has gone far enough
 		if spread := b.design.Spreads[f]; max(p.features[f*p.k+f]/spread, math.Abs(p.cross[f]))/spread < prob.NoData {
-			p.hold(f)
+			p.fix(f)
 		}
 	}
 	fit := p.regress()
@@ -209,23 +219,83 @@ func (b *poissonRegression) WithParameters(values []float64) (Block, error) {
 	return newPoissonRegression(next), nil
 }
 
-// steer puts the prior on the base: its events are imagined where every feature is 0.
-func (b *poissonRegression) steer(held map[string]bool, p *priorTables) (steering, error) {
+func (b *poissonRegression) WithValues(values [][]float64) (Block, error) {
+	next, err := b.withValues(values)
+	if err != nil {
+		return nil, err
+	}
+	return newPoissonRegression(next), nil
+}
+
+func (b *poissonRegression) Gradient(stats []float64) []float64 {
+	var byRates, byEffects []float64
+	for at := range b.rates {
+		byFeatures := b.products(stats, at).cross
+		byRates = append(byRates, byFeatures[0])
+		byEffects = append(byEffects, byFeatures[1:]...)
+	}
+	return joinStates(b.states, byRates, byEffects)
+}
+
+func (b *poissonRegression) constrain(fixed map[string]bool, p *priorTables) (constraint, error) {
 	if p.Apportioned {
-		return steering{}, fault("apportioned", "cannot go with covariates")
+		return constraint{}, fault("apportioned", "cannot go with covariates")
 	}
 	again := *p
-	base, badBase := steerPoisson(&again, b.columns)
+	base, badBase := poissonPrior(&again, b.columns)
 	events, exposure, err := p.gamma(b.columns)
-	return steering{
-		func(block Block, stats []float64) {
-			b := block.(*poissonRegression)
-			for at, rate := range b.rates {
-				p := b.products(stats, at)
-				p.features[0], p.cross[0] = p.features[0]+exposure[at]*rate, p.cross[0]+events[at]-exposure[at]*rate
-				p.holdAs(held["rate"], held["effects"])
-			}
-		},
-		func(block Block) float64 { return base.logPrior(block.(*poissonRegression).base) },
-	}, cmp.Or(badBase, err)
+	return withBasePrior(base, func(block Block, stats []float64) {
+		b := block.(*poissonRegression)
+		for at, rate := range b.rates {
+			p := b.products(stats, at)
+			p.features[0] += exposure[at] * rate
+			p.cross[0] = p.cross[0] + events[at] - exposure[at]*rate
+			p.fixTerms(fixed["rate"], fixed["effects"])
+		}
+	}), cmp.Or(badBase, err)
+}
+
+// Floor holds at the centres of the covariates, as far as the data allow.
+func (b *poissonRegression) Floor(e Evidence) Block {
+	next, rates := b.regression, slices.Clone(b.rates)
+	next.effects = slices.Clone(b.effects)
+	for at := range rates {
+		least := leastRate(e.Visits[at/b.columns])
+		curvature := curvatureOf(b.products(e.Stats, at))
+		if !e.fixed["rate"] {
+			most := rates[at] * covariate.Leeway(curvature, 1)[0]
+			rates[at] = max(rates[at], min(least, most))
+		}
+		next.effects[at] = b.flooredEffects(curvature, at, rates[at], least)
+	}
+	next.base = poisson.block(b.base.Fields(), rates)
+	return newPoissonRegression(next)
+}
+
+func curvatureOf(p products) *mat.SymDense {
+	curvature := mat.NewSymDense(p.k, nil)
+	for f := range p.k {
+		for g := range f + 1 {
+			curvature.SetSym(f, g, p.features[f*p.k+g])
+		}
+	}
+	return curvature
+}
+
+// flooredEffects go with a rate at the centre that may have been raised. Left as they were, they would
+// raise the rate of every other row by the same factor.
+func (b *poissonRegression) flooredEffects(curvature *mat.SymDense, at int, rate, least float64) []float64 {
+	effects, events := slices.Clone(b.effects[at]), curvature.At(0, 0)
+	raised := math.Log(rate) - math.Log(b.rates[at])
+	if raised > 0 && events < prob.Unseen {
+		clear(effects)
+		return effects
+	}
+	floats.Add(effects, covariate.Offset(curvature, []float64{raised})[1:])
+	for f := 1; f <= len(effects); f++ {
+		if b.design.IsCategory(f) && curvature.At(f, f) < prob.Unseen {
+			effects[f-1] = max(effects[f-1], math.Log(least/rate))
+		}
+	}
+	return effects
 }

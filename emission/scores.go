@@ -69,3 +69,4 @@ func (b *scores) Update([]float64, []series.Profile) (Block, []int) { return b, 
 func (*scores) Parameters() (values, scales []float64)              { return nil, nil }
 func (b *scores) WithParameters([]float64) (Block, error)           { return b, nil }
 func (*scores) Freedom() int                                        { return 0 }
+func (*scores) Gradient([]float64) []float64                        { return nil }

@@ -1,8 +1,6 @@
 package emission
 
-import (
-	"math"
-)
+import "math"
 
 // solveRising finds where a rising function of a positive number reaches target, or else the nearer end.
 func solveRising(f func(float64) float64, target, least, most float64) float64 {

@@ -1,8 +1,6 @@
 package emission
 
-import (
-	"math"
-)
+import "math"
 
 // The special functions here are differences that would cancel if made from the library's.
 

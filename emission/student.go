@@ -43,9 +43,9 @@ var degrees = between(0.1, 1e4)
 var student = &law{
 	domain: moderateNumbers,
 	params: []param{
-		{"location", moderate, func(p []float64) float64 { return p[1] }},
-		{"scale", positive, nil},
-		{"df", degrees, func(p []float64) float64 { return 1 + p[2] }},
+		{name: "location", bound: moderate, whenFixed: func(_, sums []float64) { sums[2] = 0 }, scale: func(p []float64) float64 { return p[1] }},
+		{name: "scale", bound: positive, spread: true},
+		{name: "df", bound: degrees, scale: func(p []float64) float64 { return 1 + p[2] }},
 	},
 	spec: func(columns []string, t [][][]float64) Spec { return Student{columns, t[0], t[1], t[2]} },
 	draw: func(rng *rand.Rand, p []float64) float64 {
@@ -60,7 +60,7 @@ var student = &law{
 	cdf:       func(x float64, p []float64) float64 { return distuv.StudentsT{Mu: p[0], Sigma: p[1], Nu: p[2]}.CDF(x) },
 	sums:      6,
 	estimate:  estimateStudent,
-	given:     map[string]func(p, sums []float64){"scale": nil, "df": nil, "location": func(_, sums []float64) { sums[2] = 0 }},
+	gradient:  studentGradient,
 	evaluator: curvesOf(newStudentCurve),
 }
 
@@ -97,31 +97,58 @@ func (c *studentCurve) logDensities(x, out []float64) {
 	floats.AddConst(c.peak, out)
 }
 
-// A number's trust, 1/(1+z²), is its weight in the location and scale.
+// accumulate gives each number the robust weight 1/(1+z²) in the location and the scale. The sums are the
+// weight, the robust weight, the robust moments of z and z², the latter weighted so twice, and log(1+z²).
 func (c *studentCurve) accumulate(x, weights, tails, sums []float64) {
 	c.logTails(x, tails)
-	var trusted, first, second, bend float64
+	var robustWeight, first, second, damped float64
 	for i, w := range weights {
 		z := clamp((x[i]-c.location)*c.inverseWidth, -huge, huge)
-		trust := 1 / (1 + z*z)
-		pull := w * trust * z
-		trusted, first, second, bend = trusted+w*trust, first+pull, second+pull*z, bend+pull*z*trust
+		robust := 1 / (1 + z*z)
+		moment := w * robust * z
+		robustWeight += w * robust
+		first += moment
+		second += moment * z
+		damped += moment * z * robust
 	}
-	floats.Add(sums, []float64{floats.Sum(weights), trusted, first, second, bend, floats.Dot(weights, tails)})
+	sums[0] += floats.Sum(weights)
+	sums[1] += robustWeight
+	sums[2] += first
+	sums[3] += second
+	sums[4] += damped
+	sums[5] += floats.Dot(weights, tails)
 }
 
-// estimateStudent divides the squares by the trusted weight and not the whole. That has the same
+// estimateStudent divides the squares by the robust weight and not the whole. That has the same
 // fixed point as plain EM, and reaches it sooner.
 func estimateStudent(p, sums []float64, spread float64) bool {
-	weight, trusted, first, second, bend, tails := sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]
-	df, floor := p[2], floorUnder(cmp.Or(spread, p[1]))
-	rise, riseSlope := digammaRise(df/2, 0.5)
-	slope := (weight*(rise-1/df) - tails + second*(df+1)/df) / 2
-	curvature := weight*riseSlope/4 + (weight+(df-1)*second-(df+1)*bend)/(2*df*df)
-
-	step, variance := recentred(max(trusted, math.SmallestNonzeroFloat64), first, second)
+	robustWeight, first, second := sums[1], sums[2], sums[3]
+	df := p[2]
+	floor := floorUnder(cmp.Or(spread, p[1]))
+	step, variance := recentred(max(robustWeight, math.SmallestNonzeroFloat64), first, second)
 	width := p[1] * math.Sqrt(df)
 	scale := width * math.Sqrt(variance)
-	p[0], p[1], p[2] = clamp(p[0]+width*step, -huge, huge), clamp(scale, floor, huge), climb(df, slope, curvature, degrees)
+	slope, curvature := dfDerivatives(df, sums)
+	p[0] = clamp(p[0]+width*step, -huge, huge)
+	p[1] = clamp(scale, floor, huge)
+	p[2] = climb(df, slope, curvature, degrees)
 	return scale < floor
+}
+
+// dfDerivatives gives the first two derivatives of the weighted log-density in the degrees of freedom.
+func dfDerivatives(df float64, sums []float64) (slope, curvature float64) {
+	weight, second, damped, tails := sums[0], sums[3], sums[4], sums[5]
+	rise, riseSlope := digammaRise(df/2, 0.5)
+	slope = (weight*(rise-1/df) - tails + second*(df+1)/df) / 2
+	curvature = weight*riseSlope/4 + (weight+(df-1)*second-(df+1)*damped)/(2*df*df)
+	return slope, curvature
+}
+
+func studentGradient(p, sums, out []float64) {
+	scale, df := p[1], p[2]
+	weight, first, second := sums[0], sums[2], sums[3]
+	slope, _ := dfDerivatives(df, sums)
+	out[0] = (df + 1) * first / (scale * math.Sqrt(df))
+	out[1] = (df+1)*second - weight
+	out[2] = df * slope
 }

@@ -17,7 +17,8 @@ type Tile struct {
 	Codes   [][]int32 // by field and cell
 	Gaps    bool      // false if no number is missing
 
-	scratch  [7][]float64
+	scratch  [][]float64 // a stack of buffers
+	inUse    int         // how many of them are taken
 	patterns patterns
 	derived  *Tile // of numbers that a block works out from these
 }
@@ -77,16 +78,33 @@ func addRow(sum, x *[lanes]float64) {
 }
 
 // derive is a tile of d other numbers for the same cells, which are missing only if some of t's are.
+// It takes the place of the last tile derived from t, and releases that one's buffers.
 func (t *Tile) derive(numbers []float64, d int) *Tile {
 	if t.derived == nil {
 		t.derived = &Tile{}
 	}
-	t.derived.Rows, t.derived.Numbers, t.derived.Stride, t.derived.Gaps = t.Rows, numbers, d, t.Gaps
+	t.derived.Rows = t.Rows
+	t.derived.Numbers = numbers
+	t.derived.Stride = d
+	t.derived.Gaps = t.Gaps
+	t.derived.release(0)
 	return t.derived
 }
 
-// buffer is working memory for n values a cell. Callers that nest use different slots.
-func (t *Tile) buffer(slot, n int) []float64 {
-	t.scratch[slot] = kernel.Resize(t.scratch[slot], t.Cells()*n)
-	return t.scratch[slot]
+// buffer takes working memory for n values a cell. Its contents are stale, and it overlaps no other
+// buffer until it is released. A method of a block that takes any begins with defer t.release(t.mark()).
+func (t *Tile) buffer(n int) []float64 {
+	if t.inUse == len(t.scratch) {
+		t.scratch = append(t.scratch, nil)
+	}
+	buffer := kernel.Resize(t.scratch[t.inUse], t.Cells()*n)
+	t.scratch[t.inUse] = buffer
+	t.inUse++
+	return buffer
 }
+
+// mark is the present height of the stack of buffers.
+func (t *Tile) mark() int { return t.inUse }
+
+// release gives back every buffer that was taken since a mark.
+func (t *Tile) release(mark int) { t.inUse = mark }

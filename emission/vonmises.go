@@ -68,11 +68,19 @@ func vonMises(unit string, turn float64, domain *series.Domain) *law {
 	inRadians := func(angle float64) float64 { return wrapped(angle * radians) }
 	inUnits := func(angle float64) float64 { return wrapped(angle) / radians }
 	peak := func(concentration float64) float64 { return vonMisesPeak(concentration) + math.Log(radians) }
+	angles := bound{anyNumber.allows, anyNumber.wants, Radians, inRadians, inUnits}
+	// givenMean projects the sum of the unit vectors onto the fixed mean.
+	givenMean := func(p, sums []float64) {
+		sin, cos := math.Sincos(p[0] * radians)
+		along := max(sums[1]*sin+sums[2]*cos, 0)
+		sums[1] = along * sin
+		sums[2] = along * cos
+	}
 	return &law{
 		domain: domain,
 		params: []param{
-			{"mean", bound{anyNumber.allows, anyNumber.wants, inRadians, inUnits}, func(p []float64) float64 { return math.Sqrt(1/p[1] + 2/(p[1]*p[1])) }},
-			{"concentration", upTo(sharpest), func(p []float64) float64 { return math.Sqrt2 * max(1, 1/p[1]) }},
+			{name: "mean", bound: angles, whenFixed: givenMean, scale: func(p []float64) float64 { return math.Sqrt(1/p[1] + 2/(p[1]*p[1])) }},
+			{name: "concentration", bound: upTo(sharpest), spread: true, scale: func(p []float64) float64 { return math.Sqrt2 * max(1, 1/p[1]) }},
 		},
 		spec: func(columns []string, t [][][]float64) Spec { return VonMises{columns, t[0], t[1], unit} },
 		draw: func(rng *rand.Rand, p []float64) float64 { return inUnits(drawVonMises(rng, inRadians(p[0]), p[1])) },
@@ -92,11 +100,11 @@ func vonMises(unit string, turn float64, domain *series.Domain) *law {
 			p[1] = solveRising(meanLength, math.Hypot(sums[1], sums[2])/sums[0], 1/sharpest, sharpest)
 			return p[1] == sharpest
 		},
-		given: map[string]func(p, sums []float64){"concentration": nil, "mean": func(p, sums []float64) {
+		gradient: func(p, sums, out []float64) {
 			sin, cos := math.Sincos(p[0] * radians)
-			along := max(sums[1]*sin+sums[2]*cos, 0)
-			sums[1], sums[2] = along*sin, along*cos
-		}},
+			out[0] = p[1] * (sums[1]*cos - sums[2]*sin)
+			out[1] = p[1] * (sums[1]*sin + sums[2]*cos - sums[0]*meanLength(p[1]))
+		},
 		evaluator: (&linearForm{
 			features: func(x *[lanes]float64, out []float64) {
 				for l, v := range x {

@@ -73,8 +73,12 @@ func (b *word) WithParameters(values []float64) (Block, error) {
 	return &word{newCategorical(b.fields, softmaxRows(values, b.symbols)), b.lexicon}, nil
 }
 
-// steer takes no pseudo-counts, because the block has its own.
-func (*word) steer(map[string]bool, *priorTables) (steering, error) { return steering{}, nil }
+func (b *word) WithValues(values [][]float64) (Block, error) {
+	return &word{newCategorical(b.fields, values[0]), b.lexicon}, nil
+}
+
+// constrain takes no pseudo-counts, because the block has its own.
+func (*word) constrain(map[string]bool, *priorTables) (constraint, error) { return constraint{}, nil }
 
 // Update smooths by the data themselves, which no fixed prior does. So that the likelihood still never
 // falls, it keeps the old probabilities where they explain the counts better.
@@ -147,3 +151,5 @@ func (b *word) smoothed(stats []float64) []float64 {
 	}
 	return out
 }
+
+func (b *word) Floor(e Evidence) Block { return &word{b.floored(e.Visits), b.lexicon} }
