@@ -40,7 +40,8 @@ func peersOf[T Block](b Block, others []Block) (peers []T) {
 func withNew(alphabet, symbols []string) []string {
 	find := series.Field{Symbols: alphabet}.Coder()
 	for _, symbol := range symbols {
-		if _, known := find(symbol); !known {
+		_, known := find(symbol)
+		if !known {
 			alphabet = append(alphabet, symbol)
 		}
 	}
@@ -57,7 +58,8 @@ const noOutcome = -1
 
 // divided shares a state's probabilities out among the parts.
 func divided(old []float64, parts []part) []float64 {
-	totals, probs := make([]float64, len(old)), make([]float64, len(parts))
+	totals := make([]float64, len(old))
+	probs := make([]float64, len(parts))
 	for _, p := range parts {
 		if p.from != noOutcome {
 			totals[p.from] += p.weight
@@ -82,7 +84,8 @@ func (b *categorical) aligned(peers []*categorical, visits []float64) Spec {
 	for _, peer := range peers {
 		theirs := peer.fields[0]
 		s.Unknown = cmp.Or(s.Unknown, theirs.Unknown)
-		s.Symbols = withNew(s.Symbols, slices.DeleteFunc(slices.Clone(theirs.Symbols), func(symbol string) bool { return symbol == theirs.Unknown }))
+		named := slices.DeleteFunc(slices.Clone(theirs.Symbols), func(symbol string) bool { return symbol == theirs.Unknown })
+		s.Symbols = withNew(s.Symbols, named)
 	}
 	if s.Unknown != "" {
 		s.Symbols = withNew(s.Symbols, []string{s.Unknown})

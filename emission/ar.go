@@ -66,7 +66,7 @@ func (s AR) Build(states int) (Block, error) {
 		}
 		for i, own := range rowsOf(flat, b.order) {
 			intercept := intercepts[j*d+i]
-			b.each = append(b.each, newRecurrence(restingLevel(intercept, own), intercept, own, sds[j*d+i]))
+			b.each = append(b.each, newRecurrence(stationaryMean(intercept, own), intercept, own, sds[j*d+i]))
 		}
 	}
 	return b, nil
@@ -138,11 +138,14 @@ func (b *autoregression) Describe(state int) string {
 	})
 }
 
-// residuals also gives kernel.Centre's two tiles for a column and its lags. Its weights are the first
-// of each cell's n.
+// residuals gives those of a state and column, and kernel.Centre's two tiles for the column and its lags.
+// It weights each cell by the first of its n weights.
 func (b *autoregression) residuals(t *Tile, state, column int, weights []float64, n int) (residuals, gaps, weighted []float64) {
-	r, k := &b.each[state*b.columns+column], b.order+2
-	residuals, gaps, weighted = t.buffer(1), t.buffer(k), t.buffer(k)
+	r := &b.each[state*b.columns+column]
+	k := b.order + 2
+	residuals = t.buffer(1)
+	gaps = t.buffer(k)
+	weighted = t.buffer(k)
 	numbers := t.numbers(len(b.fields))[column*(b.order+1)*lanes:]
 	kernel.Centre(gaps, weighted, numbers, weights, r.centres, t.Rows, t.Stride, n)
 	kernel.Linear(residuals, gaps, r.matrix, t.Rows, k, 1)
@@ -151,7 +154,8 @@ func (b *autoregression) residuals(t *Tile, state, column int, weights []float64
 
 func (b *autoregression) LogDensities(t *Tile, out []float64) {
 	defer t.release(t.mark())
-	n, noWeights := b.states(), t.buffer(1)
+	n := b.states()
+	noWeights := t.buffer(1)
 	clear(out[:t.Cells()*n])
 	clear(noWeights)
 	for at := range b.each {
@@ -159,11 +163,13 @@ func (b *autoregression) LogDensities(t *Tile, out []float64) {
 		j := at / b.columns
 		sd := b.each[at].sd
 		residuals, _, _ := b.residuals(t, j, at%b.columns, noWeights, 1)
-		norm, scale := math.Log(sd)+logSqrt2Pi, 1/(math.Sqrt2*sd)
+		norm := math.Log(sd) + logSqrt2Pi
+		scale := 1 / (math.Sqrt2 * sd)
 		for r := range t.Rows {
 			sums := row(out, r*n+j)
 			for l, v := range row(residuals, r) {
-				if z := v * scale; !math.IsNaN(z) {
+				z := v * scale
+				if !math.IsNaN(z) {
 					sums[l] -= norm + z*z
 				}
 			}
@@ -175,7 +181,8 @@ func (b *autoregression) LogDensities(t *Tile, out []float64) {
 // Draw takes a lag that is missing to be at the state's level.
 func (b *autoregression) Draw(rng *rand.Rand, state int, numbers []float64, _ []int32) {
 	for i, r := range b.each[state*b.columns:][:b.columns] {
-		own, x := numbers[i*(b.order+1):], r.drift+r.sd*rng.NormFloat64()
+		own := numbers[i*(b.order+1):]
+		x := r.drift + r.sd*rng.NormFloat64()
 		for k, c := range r.coefficients {
 			if lag := own[k+1]; !math.IsNaN(lag) {
 				x += c * (lag - r.centre())
@@ -196,7 +203,8 @@ func (b *autoregression) Accumulate(t *Tile, weights, stats []float64) {
 		j := at / b.columns
 		residuals, gaps, weighted := b.residuals(t, j, at%b.columns, weights[j*lanes:t.Cells()*n], n)
 		for cell, v := range residuals {
-			gaps[t.At(cell, 1, k)], weighted[t.At(cell, 1, k)] = v, v*weighted[t.At(cell, 0, k)]
+			gaps[t.At(cell, 1, k)] = v
+			weighted[t.At(cell, 1, k)] = v * weighted[t.At(cell, 0, k)]
 			if math.IsNaN(v) {
 				t.erase(gaps, cell, k)
 				t.erase(weighted, cell, k)
@@ -212,10 +220,10 @@ func (b *autoregression) Update(stats []float64, profiles []series.Profile) (Blo
 	size := len(stats) / len(b.each)
 	var collapsed []int
 	for at, r := range b.each {
-		var held bool
+		var floored bool
 		floor := leastSpread(profiles, at%b.columns*(b.order+1), r.sd)
-		next.each[at], held = r.refit(stats[at*size:], floor)
-		if held {
+		next.each[at], floored = r.refit(stats[at*size:], floor)
+		if floored {
 			collapsed = append(collapsed, at/b.columns)
 		}
 	}
@@ -226,8 +234,10 @@ func (b *autoregression) Update(stats []float64, profiles []series.Profile) (Blo
 // Unlike the intercept, none but the first changes with an offset in the data.
 func (b *autoregression) Parameters() (values, scales []float64) {
 	for _, r := range b.each {
-		values = append(append(values, r.centre(), r.drift, math.Log(r.sd)), r.coefficients...)
-		scales = append(append(scales, r.sd, r.sd, 1/math.Sqrt2), slices.Repeat([]float64{1}, b.order)...)
+		values = append(values, r.centre(), r.drift, math.Log(r.sd))
+		values = append(values, r.coefficients...)
+		scales = append(scales, r.sd, r.sd, 1/math.Sqrt2)
+		scales = append(scales, slices.Repeat([]float64{1}, b.order)...)
 	}
 	return values, scales
 }
@@ -250,7 +260,7 @@ func (b *autoregression) Freedom() int { return len(b.each) * (b.order + 2) }
 func (b *autoregression) FreeGroups() (groups [][]int) {
 	values, _ := b.Parameters()
 	for at := 0; at < len(values); at += 3 + b.order {
-		groups = alone(groups, values[at:][:3+b.order], at, 0)
+		groups = singletons(groups, values[at:][:3+b.order], at, 0)
 	}
 	return groups
 }

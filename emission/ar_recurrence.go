@@ -23,10 +23,11 @@ type recurrence struct {
 
 func (r *recurrence) centre() float64 { return r.centres[0] }
 
-// restingLevel is where a recurrence would stay without noise, or 0 if it is close to a random walk.
-func restingLevel(intercept float64, coefficients []float64) float64 {
-	if pull := 1 - floats.Sum(coefficients); math.Abs(pull) > 1e-5 {
-		return clamp(intercept/pull, -huge, huge)
+// stationaryMean is the stationary mean of a recurrence, or 0 if it is close to a random walk.
+func stationaryMean(intercept float64, coefficients []float64) float64 {
+	reversion := 1 - floats.Sum(coefficients)
+	if math.Abs(reversion) > 1e-5 {
+		return clamp(intercept/reversion, -huge, huge)
 	}
 	return 0
 }
@@ -47,14 +48,15 @@ func shifted(constant, by float64, coefficients []float64) float64 {
 func newRecurrence(centre, intercept float64, coefficients []float64, sd float64) recurrence {
 	k := len(coefficients) + 2
 	r := recurrence{intercept, shifted(intercept, centre, coefficients), sd, coefficients, slices.Repeat([]float64{centre}, k-1), kernel.NewMatrix(k, 1)}
-	r.matrix[0], r.matrix[lanes] = -r.drift, 1
+	r.matrix[0] = -r.drift
+	r.matrix[lanes] = 1
 	for i, c := range coefficients {
 		r.matrix[(i+2)*lanes] = -c
 	}
 	return r
 }
 
-// recurrenceAbout reports whether the parameters are within their bounds.
+// recurrenceAbout makes a recurrence from its drift, and reports whether the parameters are within their bounds.
 func recurrenceAbout(centre, drift float64, coefficients []float64, sd float64) (recurrence, bool) {
 	r := newRecurrence(centre, shifted(drift, -centre, coefficients), coefficients, sd)
 	ok := moderate.allows(centre) && moderate.allows(r.intercept) && positive.allows(sd)
@@ -62,7 +64,7 @@ func recurrenceAbout(centre, drift float64, coefficients []float64, sd float64) 
 }
 
 // refit regresses the residuals on the lags, and moves the centre to the mean of the data.
-func (r *recurrence) refit(sums []float64, floor float64) (next recurrence, held bool) {
+func (r *recurrence) refit(sums []float64, floor float64) (next recurrence, collapsed bool) {
 	fit := regress(sums, 1, len(r.coefficients))
 	if fit.weight == 0 {
 		return *r, false

@@ -50,7 +50,8 @@ var beta = &law{
 	spec: func(columns []string, t [][][]float64) Spec { return Beta{columns, t[0], t[1]} },
 	draw: func(rng *rand.Rand, p []float64) float64 {
 		a, b := betaShapes(p)
-		if x := (distuv.Beta{Alpha: a, Beta: b, Src: rng}).Rand(); !math.IsNaN(x) {
+		x := distuv.Beta{Alpha: a, Beta: b, Src: rng}.Rand()
+		if !math.IsNaN(x) {
 			return x
 		}
 		return distuv.Bernoulli{P: p[0], Src: rng}.Rand() // shapes so small that all the mass is at the ends
@@ -63,6 +64,7 @@ var beta = &law{
 	sums:     3,
 	estimate: estimateBeta,
 	gradient: betaGradient,
+	// The features are 1, log x and log(1-x).
 	evaluator: (&linearForm{
 		features: func(x *[lanes]float64, out []float64) {
 			*row(out, 1) = *x
@@ -74,7 +76,9 @@ var beta = &law{
 		logs:    []int{1},
 		weights: func(p, out []float64) {
 			a, b := betaShapes(p)
-			out[0], out[1], out[2] = -mathext.Lbeta(a, b), a-1, b-1
+			out[0] = -mathext.Lbeta(a, b)
+			out[1] = a - 1
+			out[2] = b - 1
 		},
 		exact: exactBeta,
 		sharp: func(p []float64) bool { return p[1] > 1e3 },
@@ -101,29 +105,38 @@ func betaCDF(a, b, x float64) float64 {
 
 // estimateBeta matches the expected logs of x and 1-x to their means, by Newton's method.
 func estimateBeta(p, sums []float64, _ float64) bool {
-	logX, logRest := sums[1]/sums[0], sums[2]/sums[0]
-	x, rest := math.Exp(logX), math.Exp(logRest)
+	logX := sums[1] / sums[0]
+	logRest := sums[2] / sums[0]
+	x := math.Exp(logX)
+	rest := math.Exp(logRest)
 	slack := 1 - x - rest // about a half over the precision
 	if slack < 0.5/sharpest {
-		p[0], p[1] = clamp(x/(x+rest), tiny, almostOne), sharpest
+		p[0] = clamp(x/(x+rest), tiny, almostOne)
+		p[1] = sharpest
 		return true
 	}
-	a, b := 0.5+x/(2*slack), 0.5+rest/(2*slack)
+	a := 0.5 + x/(2*slack)
+	b := 0.5 + rest/(2*slack)
 	for range 100 {
 		riseA, slopeA := digammaRise(a, b)
 		riseB, slopeB := digammaRise(b, a)
 		_, gapSlope := digammaGap(a + b)
-		missA, missB, cross := logX+riseA, logRest+riseB, 1/(a+b)-gapSlope
+		byA := logX + riseA
+		byB := logRest + riseB
+		cross := 1/(a+b) - gapSlope
 		determinant := slopeA*slopeB - cross*cross
-		stepA, stepB := (cross*missB-slopeB*missA)/determinant, (cross*missA-slopeA*missB)/determinant
+		stepA := (cross*byB - slopeB*byA) / determinant
+		stepB := (cross*byA - slopeA*byB) / determinant
 		fall := max(-stepA/a, -stepB/b)
 		damping := 1 / max(1, 2*fall) // so that neither shape falls by more than half
-		a, b = a+damping*stepA, b+damping*stepB
+		a += damping * stepA
+		b += damping * stepB
 		if math.Abs(stepA/a)+math.Abs(stepB/b) < 1e-12 {
 			break
 		}
 	}
-	p[0], p[1] = clamp(a/(a+b), tiny, almostOne), min(a+b, sharpest)
+	p[0] = clamp(a/(a+b), tiny, almostOne)
+	p[1] = min(a+b, sharpest)
 	return p[1] == sharpest
 }
 

@@ -64,20 +64,29 @@ func binomialLaw(n float64, wants string, spec func([]string, [][][]float64) Spe
 			return false
 		},
 		gradient: func(p, sums, out []float64) { out[0] = logitGradient(sums[1], sums[2], p[0]) },
+		// The features are 1, the hits, the misses, and the log of the binomial coefficient.
 		evaluator: (&linearForm{
 			features: func(x *[lanes]float64, out []float64) {
-				table, misses, ways := logFactorials(), row(out, 2), row(out, 3)
+				table := logFactorials()
+				misses := row(out, 2)
+				ways := row(out, 3)
 				*row(out, 1) = *x
 				for l, v := range x {
-					misses[l], ways[l] = n-v, 0
+					misses[l] = n - v
+					ways[l] = 0
 					if n <= smallCount {
 						ways[l] = table[int(n)] - table[int(v)] - table[int(n-v)]
 					}
 				}
 			},
-			weights: func(p, out []float64) { out[0], out[1], out[2], out[3] = 0, math.Log(p[0]), math.Log1p(-p[0]), 1 },
-			exact:   func(x float64, p []float64) float64 { return logBinomial(x, n-x, p[0], 1-p[0]) },
-			sharp:   func([]float64) bool { return n > smallCount },
+			weights: func(p, out []float64) {
+				out[0] = 0
+				out[1] = math.Log(p[0])
+				out[2] = math.Log1p(-p[0])
+				out[3] = 1
+			},
+			exact: func(x float64, p []float64) float64 { return logBinomial(x, n-x, p[0], 1-p[0]) },
+			sharp: func([]float64) bool { return n > smallCount },
 		}).evaluator,
 	}
 }

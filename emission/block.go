@@ -1,8 +1,9 @@
 // Package emission holds the families of distributions that a state can give its observations from.
 //
-// A family has three faces. Its [Spec] is plain numbers, as they stand in a model file. Its [Block]
+// A family has three parts. Its [Spec] is plain numbers, as they stand in a model file. Its [Block]
 // is those numbers checked and ready to compute with. Its [Family] makes both known by name. To add a
-// family of your own, write the three and call [Register].
+// family of your own, write the three and call [Register]. A block may also be [Described], so that its
+// parameters have names and can be fixed one by one, and [Differentiable].
 package emission
 
 import (
@@ -40,7 +41,7 @@ type Block interface {
 	// Accumulate adds each cell to each state's statistics, with weights laid out as LogDensities' results.
 	Accumulate(t *Tile, weights, stats []float64)
 	// Update returns a block that explains the statistics better. A state without data stays as it
-	// is. collapsed lists the states whose spread had to be held up, because the likelihood would
+	// is. collapsed lists the states whose spread had to be raised to its floor, because the likelihood would
 	// grow without end. profiles has an entry for each field, or is nil.
 	Update(stats []float64, profiles []series.Profile) (next Block, collapsed []int)
 

@@ -19,7 +19,13 @@ type Categorical struct {
 }
 
 func init() {
-	Register(Family{Name: "categorical", Symbolic: true, Empty: func() Spec { return &Categorical{} }, Blank: blankCategorical, Takes: []Option{UnknownOption}})
+	Register(Family{
+		Name:     "categorical",
+		Symbolic: true,
+		Empty:    func() Spec { return &Categorical{} },
+		Blank:    blankCategorical,
+		Takes:    []Option{UnknownOption},
+	})
 }
 
 func blankCategorical(r Request) (Spec, error) {
@@ -118,11 +124,14 @@ func (b *categorical) LogDensities(t *Tile, out []float64) {
 func (b *categorical) Draw(rng *rand.Rand, state int, _ []float64, codes []int32) {
 	u := rng.Float64()
 	for k := range b.symbols {
-		if p := b.table[k*b.states+state]; p > 0 {
-			codes[0], u = int32(k), u-p
-			if u < 0 {
-				return
-			}
+		p := b.table[k*b.states+state]
+		if p == 0 {
+			continue
+		}
+		codes[0] = int32(k)
+		u -= p
+		if u < 0 {
+			return
 		}
 	}
 }
@@ -134,19 +143,23 @@ func (b *categorical) Accumulate(t *Tile, weights, stats []float64) {
 }
 
 func (b *categorical) Update(stats []float64, _ []series.Profile) (Block, []int) {
-	n, next := b.states, emptyCategorical(b.fields, b.states)
+	n := b.states
+	next := emptyCategorical(b.fields, b.states)
 	sums := make([]float64, n)
 	for k := range b.symbols {
 		for j, count := range stats[k*n:][:n] {
 			sums[j] += count
 		}
 	}
+	inverses := sums
 	for j, sum := range sums {
-		sums[j] = 1 / sum
+		inverses[j] = 1 / sum
 	}
 	for k := range b.symbols {
-		counts, old, out := stats[k*n:][:n], b.table[k*n:][:n], next.table[k*n:][:n]
-		for j, inverse := range sums {
+		counts := stats[k*n:][:n]
+		old := b.table[k*n:][:n]
+		out := next.table[k*n:][:n]
+		for j, inverse := range inverses {
 			out[j] = prob.Floored(counts[j]*inverse, old[j])
 			if inverse > 1/prob.NoData {
 				out[j] = old[j]

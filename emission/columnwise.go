@@ -13,8 +13,8 @@ import (
 	"github.com/trellis-hmm/trellis/series"
 )
 
-// A law is a family of distributions over one number. A block of it treats each of its columns
-// alike and apart. In its functions, p is the parameters of one state and column.
+// A law is a family of distributions over one number. In a block of it, the columns are
+// independent and each has parameters of its own. In its functions, p is the parameters of one state and column.
 type law struct {
 	domain *series.Domain
 	params []param
@@ -24,13 +24,13 @@ type law struct {
 	// cdf gets only numbers within the domain's range, and whole ones if the domain is of those.
 	cdf func(x float64, p []float64) float64
 
-	// For an angle: the mean length of its unit vectors, and how much makes a turn.
+	// A law of angles sets resultant, the length of the mean unit vector, and turn, a full circle in its unit.
 	resultant func(p []float64) float64
 	turn      float64
 
 	// sums is the number of statistics for one state and column. The first is the weight of the data.
 	sums int
-	// estimate improves p from them, and reports whether it had to hold the spread up. spread is the
+	// estimate improves p from them, and reports whether it had to raise the spread to its floor. spread is the
 	// column's, or 0 if unknown.
 	estimate func(p, sums []float64, spread float64) (collapsed bool)
 	// gradient sets out to the derivatives of the weighted log-density in each free value, from the sums.
@@ -47,6 +47,7 @@ type law struct {
 // level is the mean of a law whose first parameter is just that.
 func level(p []float64) float64 { return p[0] }
 
+// A param describes one parameter of a law.
 type param struct {
 	name string
 	bound
@@ -60,12 +61,13 @@ type param struct {
 	massAtZero bool
 }
 
-// An evaluator's statistics lie state × column × sums.
+// An evaluator computes a columnwise block's densities and statistics. The latter are state × column × sums.
 type evaluator interface {
 	LogDensities(t *Tile, out []float64)
 	Accumulate(t *Tile, weights, stats []float64)
 }
 
+// A columnwise block gives each of its columns a distribution from one law.
 type columnwise struct {
 	evaluator
 	law    *law
@@ -181,18 +183,24 @@ func (b *columnwise) Marginal(state, field int) Marginal {
 func (b *columnwise) StatsSize() int { return b.states * len(b.fields) * b.law.sums }
 
 func (b *columnwise) Update(stats []float64, profiles []series.Profile) (Block, []int) {
-	values, k := slices.Clone(b.values), len(b.law.params)
+	values := slices.Clone(b.values)
+	k := len(b.law.params)
 	var collapsed []int
 	for at := range b.states * len(b.fields) {
-		state, sums, spread := at/len(b.fields), stats[at*b.law.sums:][:b.law.sums], 0.0
+		state := at / len(b.fields)
+		sums := stats[at*b.law.sums:][:b.law.sums]
+		spread := 0.0
 		if profiles != nil {
 			spread = profiles[at%len(b.fields)].Spread
 		}
-		if sums[0] >= prob.NoData && b.law.estimate(values[at*k:][:k], sums, spread) && !slices.Contains(collapsed, state) {
-			collapsed = append(collapsed, state)
+		if sums[0] >= prob.NoData {
+			floored := b.law.estimate(values[at*k:][:k], sums, spread)
+			if floored {
+				collapsed = append(collapsed, state)
+			}
 		}
 	}
-	return b.law.block(b.fields, values), collapsed
+	return b.law.block(b.fields, values), slices.Compact(collapsed)
 }
 
 func (b *columnwise) Parameters() (values, scales []float64) {

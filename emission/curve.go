@@ -39,7 +39,10 @@ func gather(run, tile []float64, i, n int, t *Tile, field int) {
 }
 
 func eraseMissing(run []float64, t *Tile, field int) {
-	for cell := 0; t.Gaps && cell < len(run); cell++ {
+	if !t.Gaps {
+		return
+	}
+	for cell := range run {
 		if math.IsNaN(t.Number(cell, field)) {
 			run[cell] = 0
 		}
@@ -48,8 +51,10 @@ func eraseMissing(run []float64, t *Tile, field int) {
 
 func (e *curves) LogDensities(t *Tile, out []float64) {
 	defer t.release(t.mark())
-	n, d := e.block.states, len(e.block.fields)
-	x, densities := t.buffer(1), t.buffer(1)
+	n := e.block.states
+	d := len(e.block.fields)
+	x := t.buffer(1)
+	densities := t.buffer(1)
 	clear(out[:t.Cells()*n])
 	for i := range d {
 		gather(x, t.Numbers, i, t.Stride, t, i)
@@ -65,8 +70,12 @@ func (e *curves) LogDensities(t *Tile, out []float64) {
 
 func (e *curves) Accumulate(t *Tile, weights, stats []float64) {
 	defer t.release(t.mark())
-	n, d, k := e.block.states, len(e.block.fields), e.block.law.sums
-	x, own, spare := t.buffer(1), t.buffer(1), t.buffer(1)
+	n := e.block.states
+	d := len(e.block.fields)
+	k := e.block.law.sums
+	x := t.buffer(1)
+	own := t.buffer(1)
+	spare := t.buffer(1)
 	for i := range d {
 		gather(x, t.Numbers, i, t.Stride, t, i)
 		for j := range n {

@@ -1,49 +1,28 @@
 package emission
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/trellis-hmm/trellis/internal/prob"
-	"github.com/trellis-hmm/trellis/series"
 )
 
 // distributions checks a table that has a distribution for each state, and joins its rows.
 func distributions(field string, table [][]float64, states, columns int) ([]float64, error) {
 	flat, err := flatten(field, table, states, "state", columns, anyNumber)
-	for j := 0; j < states && err == nil; j++ {
-		p, wrong := prob.Checked(table[j])
-		if wrong != nil {
-			return nil, fault(fmt.Sprintf("%s[%d]", field, j), "%v", wrong)
+	if err != nil {
+		return nil, err
+	}
+	for j, given := range table {
+		p, err := prob.Checked(given)
+		if err != nil {
+			return nil, fault(fmt.Sprintf("%s[%d]", field, j), "%v", err)
 		}
 		copy(flat[j*columns:], p)
 	}
-	return flat, err
-}
-
-// likeliest lists a few outcomes in their own order, and of many only the most probable.
-func likeliest(names []string, p []float64) string {
-	const most = 6
-	order := make([]int, len(p))
-	for k := range order {
-		order[k] = k
-	}
-	var parts []string
-	if len(p) > most {
-		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(p[b], p[a]) })
-	}
-	for _, k := range order[:min(most, len(p))] {
-		parts = append(parts, fmt.Sprintf("%s %.3f", series.Quote(names[k]), p[k]))
-	}
-	if len(p) > most {
-		parts = append(parts, "…")
-	}
-	return strings.Join(parts, ", ")
+	return flat, nil
 }
 
 // logParameters appends a distribution as Block.Parameters lists it.
@@ -76,7 +55,7 @@ func freedomOf(rows [][]float64) int {
 func softmaxGroups(b Block, outcomes int) (groups [][]int) {
 	values, _ := b.Parameters()
 	for at := 0; at < len(values); at += outcomes {
-		groups = alone(groups, values[at:][:outcomes], at, floats.MaxIdx(values[at:][:outcomes]))
+		groups = singletons(groups, values[at:][:outcomes], at, floats.MaxIdx(values[at:][:outcomes]))
 	}
 	return groups
 }

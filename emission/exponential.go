@@ -38,13 +38,17 @@ var exponential = &law{
 	sums:   2,
 	// The mean is also the spread, and a state can collapse onto zeros.
 	estimate: func(p, sums []float64, spread float64) bool {
-		mean, floor := sums[1]/sums[0], floorUnder(cmp.Or(spread, p[0]))
+		mean := sums[1] / sums[0]
+		floor := floorUnder(cmp.Or(spread, p[0]))
 		p[0] = clamp(mean, floor, huge)
 		return mean < floor
 	},
 	gradient: func(p, sums, out []float64) { out[0] = sums[1]/p[0] - sums[0] },
 	evaluator: (&linearForm{
 		features: func(x *[lanes]float64, out []float64) { *row(out, 1) = *x },
-		weights:  func(p, out []float64) { out[0], out[1] = -math.Log(p[0]), -1/p[0] },
+		weights: func(p, out []float64) {
+			out[0] = -math.Log(p[0])
+			out[1] = -1 / p[0]
+		},
 	}).evaluator,
 }

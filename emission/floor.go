@@ -1,6 +1,9 @@
 package emission
 
-import "github.com/trellis-hmm/trellis/internal/prob"
+import (
+	"github.com/trellis-hmm/trellis/internal/prob"
+	"github.com/trellis-hmm/trellis/series"
+)
 
 // Floored is a block in which an outcome that training never showed can end all but impossible.
 type Floored interface {
@@ -41,3 +44,22 @@ func flooredChance(p, trials float64) float64 {
 	}
 	return clamp(p, leastRate(trials), min(1-leastRate(trials), almostOne))
 }
+
+// learnedChance is a probability p that takes the place of old. It is 0 or 1 only if old was.
+func learnedChance(p, old float64) float64 {
+	if old == 1 {
+		return 1
+	}
+	return min(prob.Floored(p, old), almostOne)
+}
+
+// leastSpread is the floor under a standard deviation in column i: a millionth of the column's own
+// spread, or without profiles, of the one that it replaces.
+func leastSpread(profiles []series.Profile, i int, old float64) float64 {
+	if profiles != nil {
+		old = profiles[i].Spread
+	}
+	return floorUnder(old)
+}
+
+func floorUnder(spread float64) float64 { return max(1e-6*spread, tiny) }

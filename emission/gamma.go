@@ -93,22 +93,33 @@ var gamma = &law{
 	estimate: estimateGamma,
 	floor:    floorGamma,
 	gradient: gammaGradient,
+	// The features are 1, whether x is 0, whether it is positive, x and log x.
 	evaluator: (&linearForm{
 		features: func(x *[lanes]float64, out []float64) {
-			isZero, isPositive, logs := row(out, 1), row(out, 2), row(out, 4)
+			isZero := row(out, 1)
+			isPositive := row(out, 2)
+			logs := row(out, 4)
 			*row(out, 3) = *x
 			for l, v := range x {
-				isZero[l], isPositive[l], logs[l] = 0, 1, v
+				isZero[l] = 0
+				isPositive[l] = 1
+				logs[l] = v
 				if v == 0 {
-					isZero[l], isPositive[l], logs[l] = 1, 0, 1
+					isZero[l] = 1
+					isPositive[l] = 0
+					logs[l] = 1
 				}
 			}
 		},
 		logs: []int{4},
 		weights: func(p, out []float64) {
-			shape, rate := p[1], p[1]/p[0]
-			out[0], out[1], out[2] = 0, math.Log(p[2]), math.Log1p(-p[2])+shape*math.Log(rate)-logGamma(shape)
-			out[3], out[4] = -rate, shape-1
+			shape := p[1]
+			rate := p[1] / p[0]
+			out[0] = 0
+			out[1] = math.Log(p[2])
+			out[2] = math.Log1p(-p[2]) + shape*math.Log(rate) - logGamma(shape)
+			out[3] = -rate
+			out[4] = shape - 1
 		},
 		exact: exactGamma,
 		sharp: func(p []float64) bool { return p[1]*(8+math.Abs(math.Log(p[0]))) > 1e4 },
@@ -134,7 +145,7 @@ func estimateGamma(p, sums []float64, _ float64) bool {
 		return false
 	}
 	p[0] = clamp(sums[3]/positives, tiny, huge)
-	p[1] = solveRising(func(shape float64) float64 {
+	p[1] = solveIncreasing(func(shape float64) float64 {
 		gap, _ := digammaGap(shape)
 		return -gap
 	}, sums[4]/positives-math.Log(p[0]), 1/sharpest, sharpest)

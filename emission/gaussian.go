@@ -1,9 +1,7 @@
 package emission
 
 import (
-	"fmt"
 	"math"
-	"strings"
 
 	"github.com/trellis-hmm/trellis/series"
 )
@@ -42,7 +40,8 @@ func blankGaussian(r Request) (Gaussian, error) {
 	s := Gaussian{Columns: r.columns(), Mean: r.each(centreOf), SD: r.each(spreadOf)}
 	switch r.Covariance {
 	case "spherical":
-		s.SD, s.Covariance = r.all(r.Profiles[0].Spread), r.Covariance
+		s.SD = r.all(r.Profiles[0].Spread)
+		s.Covariance = r.Covariance
 	case "tied":
 		s.Covariance = r.Covariance
 		fallthrough
@@ -51,7 +50,8 @@ func blankGaussian(r Request) (Gaussian, error) {
 		for i, p := range r.Profiles {
 			cov[i][i] = p.Spread * p.Spread
 		}
-		s.SD, s.Cov = nil, [][][]float64{cov}
+		s.SD = nil
+		s.Cov = [][][]float64{cov}
 	default:
 		s.Covariance = r.Covariance
 	}
@@ -84,15 +84,10 @@ func (s Gaussian) build(states, group int) (Block, error) {
 	if err != nil {
 		return nil, err
 	}
-	full, known := map[string]bool{"": s.Cov != nil, "diag": false, "spherical": false, "full": true, "tied": true}[s.Covariance]
-	switch {
-	case !known:
-		return nil, fault("covariance", "is %s, and must be diag, full, tied or spherical", series.Quote(s.Covariance))
-	case (s.SD == nil) == (s.Cov == nil):
-		return nil, fault("sd", "a Gaussian block needs either sd or cov, and not both")
-	case full != (s.Cov != nil):
-		return nil, fault("covariance", "is %q; diag and spherical go with sd, full and tied with cov", s.Covariance)
-	case full:
+	if err := s.checkCovariance(); err != nil {
+		return nil, err
+	}
+	if s.Cov != nil {
 		return buildFull(fullShape{fields, s.Covariance == "tied", group}, means, s.Cov)
 	}
 	sds, err := flatten("sd", s.SD, states, "state", len(fields), positive)
@@ -102,6 +97,20 @@ func (s Gaussian) build(states, group int) (Block, error) {
 	return newDiagonal(fields, s.Covariance == "spherical", means, sds), nil
 }
 
+func (s Gaussian) checkCovariance() error {
+	needsSD := s.Covariance == "diag" || s.Covariance == "spherical"
+	needsCov := s.Covariance == "full" || s.Covariance == "tied"
+	switch {
+	case s.Covariance != "" && !needsSD && !needsCov:
+		return fault("covariance", "is %s, and must be diag, full, tied or spherical", series.Quote(s.Covariance))
+	case (s.SD == nil) == (s.Cov == nil):
+		return fault("sd", "a Gaussian block needs either sd or cov, and not both")
+	case needsSD && s.SD == nil, needsCov && s.Cov == nil:
+		return fault("covariance", "is %q; diag and spherical go with sd, full and tied with cov", s.Covariance)
+	}
+	return nil
+}
+
 var logSqrt2Pi = math.Log(2*math.Pi) / 2
 
 // recentred turns weighted moments about an old mean into the step to the new mean, and the variance
@@ -109,22 +118,4 @@ var logSqrt2Pi = math.Log(2*math.Pi) / 2
 func recentred(weight, first, second float64) (step, variance float64) {
 	step = first / weight
 	return step, max(second/weight-step*step, 1e-15*step*step)
-}
-
-// describeColumns joins a phrase for each column, and names the columns if there are several.
-func describeColumns(names []string, phrase func(column int) string) string {
-	if len(names) == 1 {
-		return phrase(0)
-	}
-	parts := make([]string, len(names))
-	for i, name := range names {
-		parts[i] = name + ": " + phrase(i)
-	}
-	return strings.Join(parts, "; ")
-}
-
-// meanAndSD shows enough digits of the mean to set it against the spread.
-func meanAndSD(mean, sd float64) string {
-	digits := 4 + min(max(math.Log10(math.Abs(mean)/sd)-1, 0), 12)
-	return fmt.Sprintf("mean %.*g, sd %.4g", int(digits), mean, sd)
 }

@@ -3,6 +3,7 @@ package emission
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -28,10 +29,14 @@ func newDiagonal(fields []series.Field, spherical bool, means, sds []float64) *d
 	for j := range n {
 		p := b.params[kernel.At(j, 3*d+1):]
 		for i := range d {
-			mean, sd := means[j*d+i], sds[j*d+i]
+			mean := means[j*d+i]
+			sd := sds[j*d+i]
 			norm := math.Log(sd) + logSqrt2Pi
 			p[0] += norm
-			p[(3*i+1)*lanes], p[(3*i+2)*lanes], p[(3*i+3)*lanes], b.centres[i*n+j] = mean, 1/(math.Sqrt2*sd), norm, mean
+			p[(3*i+1)*lanes] = mean
+			p[(3*i+2)*lanes] = 1 / (math.Sqrt2 * sd)
+			p[(3*i+3)*lanes] = norm
+			b.centres[i*n+j] = mean
 		}
 	}
 	return b
@@ -86,35 +91,41 @@ func (b *diagonal) Accumulate(t *Tile, weights, stats []float64) {
 }
 
 func (b *diagonal) Update(stats []float64, profiles []series.Profile) (Block, []int) {
-	d, both := len(b.fields), make([]float64, 2*len(b.means))
+	d := len(b.fields)
+	both := slices.Concat(b.means, b.sds)
 	means, sds := both[:len(b.means)], both[len(b.means):]
-	copy(means, b.means)
-	copy(sds, b.sds)
 	var collapsed []int
 	for j := range b.states {
-		var weight, squares, lowest float64
-		held := false
+		var weight, squares, highestFloor float64 // over the columns, for a spherical block
+		floored := false
 		for i := range d {
-			at, s := j*d+i, stats[3*(i*b.states+j):]
-			if s[0] < prob.NoData {
+			at := j*d + i
+			moments := b.moments(stats, j, i)
+			if moments[0] < prob.NoData {
 				continue
 			}
-			step, variance := recentred(s[0], s[1], s[2])
+			step, variance := recentred(moments[0], moments[1], moments[2])
 			if !anyNumber.allows(variance) { // the squares overflowed
-				held = true
+				floored = true
 				continue
 			}
-			sd, floor := min(math.Sqrt(variance), huge), leastSpread(profiles, i, sds[at])
-			means[at], sds[at], held = means[at]+step, max(sd, floor), held || sd < floor
-			weight, squares, lowest = weight+s[0], squares+s[0]*variance, max(lowest, floor)
+			sd := min(math.Sqrt(variance), huge)
+			floor := leastSpread(profiles, i, sds[at])
+			means[at] += step
+			sds[at] = max(sd, floor)
+			floored = floored || sd < floor
+			weight += moments[0]
+			squares += moments[0] * variance
+			highestFloor = max(highestFloor, floor)
 		}
 		if b.spherical && weight > 0 {
 			sd := min(math.Sqrt(squares/weight), huge)
+			floored = sd < highestFloor
 			for i := range d {
-				sds[j*d+i], held = max(sd, lowest), sd < lowest
+				sds[j*d+i] = max(sd, highestFloor)
 			}
 		}
-		if held {
+		if floored {
 			collapsed = append(collapsed, j)
 		}
 	}
@@ -136,10 +147,11 @@ func (b *diagonal) Parameters() (values, scales []float64) {
 
 func (b *diagonal) WithParameters(values []float64) (Block, error) {
 	d := len(b.fields)
-	means, sds := make([]float64, 0, len(values)/2), make([]float64, 0, len(values)/2)
-	for ; len(values) > 0; values = values[2*d:] {
-		means = append(means, values[:d]...)
-		for _, v := range values[d : 2*d] {
+	means := make([]float64, 0, len(values)/2)
+	sds := make([]float64, 0, len(values)/2)
+	for state := range slices.Chunk(values, 2*d) {
+		means = append(means, state[:d]...)
+		for _, v := range state[d:] {
 			sds = append(sds, positive.back(v))
 		}
 	}
@@ -156,7 +168,8 @@ func (b *diagonal) Freedom() int {
 func (b *diagonal) FreeGroups() (groups [][]int) {
 	d := len(b.fields)
 	for at := range 2 * len(b.means) {
-		if i := at % (2 * d); i < d || !b.spherical {
+		i := at % (2 * d)
+		if i < d || !b.spherical {
 			groups = append(groups, []int{at})
 		} else if i == d {
 			groups = append(groups, strided(at, d, 1))
@@ -177,20 +190,19 @@ func (b *diagonal) WithValues(values [][]float64) (Block, error) {
 	return newDiagonal(b.fields, b.spherical, values[0], values[1]), nil
 }
 
-// moments finds the statistics of one of the means: the weight, and the first and second moments about it.
-func (b *diagonal) moments(stats []float64, at int) []float64 {
-	d := len(b.fields)
-	return stats[3*(at%d*b.states+at/d):][:3]
+// moments finds the statistics of a state and column: the weight, and the first and second moments about the mean.
+func (b *diagonal) moments(stats []float64, state, column int) []float64 {
+	return stats[3*(column*b.states+state):][:3]
 }
 
 func (b *diagonal) Gradient(stats []float64) []float64 {
 	d := len(b.fields)
 	gradient := make([]float64, 2*len(b.means))
 	for at, sd := range b.sds {
-		moments := b.moments(stats, at)
-		state := gradient[at/d*2*d:]
-		state[at%d] = moments[1] / sd / sd
-		state[d+at%d] = moments[2]/sd/sd - moments[0]
+		j, i := at/d, at%d
+		moments := b.moments(stats, j, i)
+		gradient[2*d*j+i] = moments[1] / sd / sd
+		gradient[2*d*j+d+i] = moments[2]/sd/sd - moments[0]
 	}
 	return gradient
 }
@@ -209,10 +221,12 @@ func diagonalConstraint(p *priorTables, columns int, fixedMean bool) (constraint
 		adjustStats: func(block Block, stats []float64) {
 			b := gaussianOf(block)
 			for at := range priors {
-				moments := b.moments(stats, at)
+				moments := b.moments(stats, at/columns, at%columns)
 				sums := [4]float64{moments[0], 0, moments[1], moments[2]}
 				priors[at].adjustStats(sums[:], b.means[at:at+1])
-				moments[0], moments[1], moments[2] = sums[0], sums[2], sums[3]
+				moments[0] = sums[0]
+				moments[1] = sums[2]
+				moments[2] = sums[3]
 			}
 		},
 		logPrior: func(block Block) (sum float64) {
@@ -228,7 +242,7 @@ func diagonalConstraint(p *priorTables, columns int, fixedMean bool) (constraint
 			stats := make([]float64, b.StatsSize())
 			for at, prior := range priors {
 				mean := b.means[at : at+1]
-				moments := b.moments(stats, at)
+				moments := b.moments(stats, at/columns, at%columns)
 				moments[0] = prior.weight
 				moments[1] = prior.sumAbout(mean)[0]
 				moments[2] = prior.squaresAbout(mean)[0]

@@ -27,7 +27,7 @@ type full struct {
 type fullShape struct {
 	fields []series.Field
 	tied   bool
-	group  int // if above 0, ties hold within each run of this many states, and not across all
+	group  int // if above 0, each run of this many states shares a tied covariance, and not all of them
 }
 
 // A normal is one multivariate normal distribution. Its matrices are d × d, row by row.
@@ -61,11 +61,13 @@ func logPeak(root []float64, k, stride int) float64 {
 func newNormal(mean, cov []float64) (normal, bool) {
 	d := len(mean)
 	g := normal{mean: mean, cov: cov, root: slices.Clone(cov), whiten: kernel.NewMatrix(d, d)}
-	if !factor(g.root, d) {
+	definite := factor(g.root, d)
+	if !definite {
 		return g, false
 	}
 	for i := range d {
-		if pivot := g.root[i*d+i]; !positive.allows(pivot) || pivot*pivot < 1e-14*cov[i*d+i] {
+		pivot := g.root[i*d+i]
+		if !positive.allows(pivot) || pivot*pivot < 1e-14*cov[i*d+i] {
 			return g, false
 		}
 		clear(g.root[i*d:][:i])
@@ -144,7 +146,8 @@ func (b *full) Marginal(state, field int) Marginal {
 }
 
 func (b *full) LogDensities(t *Tile, out []float64) {
-	n, d := len(b.normals), len(b.fields)
+	n := len(b.normals)
+	d := len(b.fields)
 	out = out[:t.Cells()*n]
 	t.patterns.find(t, d)
 	for j := range b.normals {
@@ -157,7 +160,8 @@ func (b *full) LogDensities(t *Tile, out []float64) {
 			}
 		}
 	}
-	var taint float64 // far enough out, terms of opposite sign overflow
+	// Far enough from the mean, terms of opposite sign overflow to NaN. Such a density is 0.
+	var taint float64
 	kernel.NonFinite(&taint, out)
 	if math.IsNaN(taint) {
 		for at, v := range out {
@@ -170,7 +174,8 @@ func (b *full) LogDensities(t *Tile, out []float64) {
 
 func (b *full) Draw(rng *rand.Rand, state int, numbers []float64, _ []int32) {
 	g := &b.normals[state]
-	d := copy(numbers, g.mean)
+	d := len(g.mean)
+	copy(numbers, g.mean)
 	for i := range d {
 		floats.AddScaled(numbers[:d], rng.NormFloat64(), g.root[i*d:][:d])
 	}
@@ -180,7 +185,8 @@ func (b *full) Draw(rng *rand.Rand, state int, numbers []float64, _ []int32) {
 func (b *full) StatsSize() int { return len(b.normals) * (len(b.fields) + 1) * (len(b.fields) + 1) }
 
 func (b *full) Accumulate(t *Tile, weights, stats []float64) {
-	n, k := len(b.normals), len(b.fields)+1
+	n := len(b.normals)
+	k := len(b.fields) + 1
 	t.patterns.find(t, k-1)
 	for j := range b.normals {
 		mark := t.mark()
@@ -193,7 +199,8 @@ func (b *full) Accumulate(t *Tile, weights, stats []float64) {
 // (1, x - mean), with expected values for the missing. The tile's patterns must have been found.
 func (g *normal) accumulate(t *Tile, weights []float64, n int, sums []float64) (weighted []float64) {
 	k := len(g.mean) + 1
-	gaps, weighted := t.buffer(k), t.buffer(k)
+	gaps := t.buffer(k)
+	weighted = t.buffer(k)
 	kernel.Centre(gaps, weighted, t.numbers(k-1), weights, g.mean, t.Rows, t.Stride, n)
 	for p := range t.patterns.each(g) {
 		p.complete(t, gaps, weighted, sums)
@@ -214,18 +221,23 @@ func addProducts(sums, left, right []float64, rows, k int) {
 // scatter turns such products about mean into the new mean, and the weighted sums of squares about that.
 // Products that overflowed count as no data.
 func scatter(sums, mean []float64) (weight float64, next, squares []float64) {
-	d, k := len(mean), len(mean)+1
-	weight, next, squares = sums[0], slices.Clone(mean), make([]float64, d*d)
+	d := len(mean)
+	k := len(mean) + 1
+	weight = sums[0]
+	next = slices.Clone(mean)
+	squares = make([]float64, d*d)
 	if weight < prob.NoData || !anyNumber.allows(floats.Sum(sums[:k*k])) {
 		return 0, next, squares
 	}
 	for r := range d {
 		products := sums[(r+1)*k:]
 		step, variance := recentred(weight, products[0], products[r+1])
-		next[r], squares[r*d+r] = mean[r]+step, weight*variance
+		next[r] = mean[r] + step
+		squares[r*d+r] = weight * variance
 		for c := range r {
 			v := products[c+1] - step*sums[(c+1)*k]
-			squares[r*d+c], squares[c*d+r] = v, v
+			squares[r*d+c] = v
+			squares[c*d+r] = v
 		}
 	}
 	return weight, next, squares
@@ -243,25 +255,29 @@ func (b *full) sharing() int {
 }
 
 func (b *full) Update(stats []float64, profiles []series.Profile) (Block, []int) {
-	d, size := len(b.fields), len(stats)/len(b.normals)
+	d := len(b.fields)
+	size := len(stats) / len(b.normals)
 	next := &full{b.fullShape, slices.Clone(b.normals)}
 	var collapsed []int
 	for first := 0; first < len(b.normals); first += b.sharing() {
-		group, total, cov := next.normals[first:][:b.sharing()], 0.0, make([]float64, d*d)
+		group := next.normals[first:][:b.sharing()]
+		total := 0.0
+		cov := make([]float64, d*d)
 		for j := range group {
 			weight, mean, squares := scatter(stats[(first+j)*size:], group[j].mean)
-			total, group[j].mean = total+weight, mean
+			total += weight
+			group[j].mean = mean
 			floats.Add(cov, squares)
 		}
 		if total == 0 {
 			continue
 		}
 		floats.Scale(1/total, cov)
-		shared, held := group[0].refit(cov, profiles)
+		shared, floored := group[0].refit(cov, profiles)
 		for j := range group {
 			shared.mean = group[j].mean
 			group[j] = shared
-			if held {
+			if floored {
 				collapsed = append(collapsed, first+j)
 			}
 		}
@@ -270,7 +286,7 @@ func (b *full) Update(stats []float64, profiles []series.Profile) (Block, []int)
 }
 
 // refit gives g a new covariance. Where some direction has too little spread, it adds the floor.
-func (g *normal) refit(cov []float64, profiles []series.Profile) (next normal, held bool) {
+func (g *normal) refit(cov []float64, profiles []series.Profile) (next normal, floored bool) {
 	const leastShare = 1e-12 // of a column's variance that the others must leave unexplained
 	d := len(g.mean)
 	floor := func(i int) float64 {
@@ -278,8 +294,8 @@ func (g *normal) refit(cov []float64, profiles []series.Profile) (next normal, h
 		return sd*sd + leastShare*cov[i*d+i]
 	}
 	next, ok := newNormal(g.mean, cov)
-	for i := 0; ok && i < d; i++ {
-		ok = next.root[i*d+i] >= math.Sqrt(floor(i))
+	for i := range d {
+		ok = ok && next.root[i*d+i] >= math.Sqrt(floor(i))
 	}
 	if ok {
 		return next, false
@@ -316,14 +332,17 @@ func (b *full) Parameters() (values, scales []float64) {
 }
 
 func (b *full) WithParameters(values []float64) (Block, error) {
-	d, next := len(b.fields), &full{fullShape: b.fullShape}
+	d := len(b.fields)
+	next := &full{fullShape: b.fullShape}
 	root := make([]float64, d)
 	for len(values) > 0 {
-		mean, cov := slices.Clone(values[:d]), make([]float64, d*d)
+		mean := slices.Clone(values[:d])
+		cov := make([]float64, d*d)
 		values = values[d:]
 		for r := range d {
 			clear(root)
-			values = values[copy(root[r:], values):]
+			copy(root[r:], values)
+			values = values[d-r:]
 			root[r] = math.Exp(root[r])
 			for i, v := range root {
 				floats.AddScaled(cov[i*d:][:d], v, root)
@@ -339,7 +358,8 @@ func (b *full) WithParameters(values []float64) (Block, error) {
 }
 
 func (b *full) Freedom() int {
-	n, d := len(b.normals), len(b.fields)
+	n := len(b.normals)
+	d := len(b.fields)
 	return n*d + n/b.sharing()*d*(d+1)/2
 }
 
@@ -439,7 +459,8 @@ func (b *full) constrain(fixed map[string]bool, p *priorTables) (constraint, err
 	priorOf := func(b *full, state, owner int) *normalPrior {
 		prior := priors[state]
 		first := priors[state-state%b.sharing()]
-		prior.squares, prior.weight = first.squares, first.weight
+		prior.squares = first.squares
+		prior.weight = first.weight
 		if state != owner {
 			prior.squares = make([]float64, d*d)
 			prior.weight = 0

@@ -34,7 +34,9 @@ type pattern struct {
 func (ps *patterns) of(cell int) []byte { return ps.absent[cell*ps.d:][:ps.d] }
 
 func (ps *patterns) find(t *Tile, d int) {
-	ps.d, ps.absent, ps.incomplete = d, ps.absent[:0], ps.incomplete[:0]
+	ps.d = d
+	ps.absent = ps.absent[:0]
+	ps.incomplete = ps.incomplete[:0]
 	if !t.Gaps {
 		return
 	}
@@ -55,8 +57,10 @@ func (ps *patterns) find(t *Tile, d int) {
 
 func (ps *patterns) each(g *normal) iter.Seq[*pattern] {
 	return func(yield func(*pattern) bool) {
-		for rest := ps.incomplete; len(rest) > 0; rest = rest[len(ps.current.cells):] {
+		rest := ps.incomplete
+		for len(rest) > 0 {
 			ps.take(g, rest)
+			rest = rest[len(ps.current.cells):]
 			if !yield(&ps.current) {
 				return
 			}
@@ -66,11 +70,16 @@ func (ps *patterns) each(g *normal) iter.Seq[*pattern] {
 
 // take makes the first group among cells the current one.
 func (ps *patterns) take(g *normal, cells []int) {
-	p, absent, same := &ps.current, ps.of(cells[0]), 1
+	p := &ps.current
+	absent := ps.of(cells[0])
+	same := 1
 	for same < len(cells) && bytes.Equal(ps.of(cells[same]), absent) {
 		same++
 	}
-	p.cells, p.mean, p.order, p.root = cells[:same], g.mean, p.order[:0], p.root[:0]
+	p.cells = cells[:same]
+	p.mean = g.mean
+	p.order = p.order[:0]
+	p.root = p.root[:0]
 	for flag := range byte(2) {
 		p.observed = len(p.order)
 		for i, a := range absent {
@@ -101,19 +110,23 @@ func (p *pattern) whitened(t *Tile, cell int) []float64 {
 // complete puts expected values in the gaps that kernel.Centre left as NaN, and adds their remaining
 // covariance to sums. A cell with no value at all says nothing, and gets no weight.
 func (p *pattern) complete(t *Tile, gaps, weighted, sums []float64) {
-	d, total := len(p.order), 0.0
+	d := len(p.order)
+	total := 0.0
 	for _, cell := range p.cells {
-		z, weight := p.whitened(t, cell), &weighted[t.At(cell, 0, d+1)]
+		z := p.whitened(t, cell)
+		weight := &weighted[t.At(cell, 0, d+1)]
 		if p.observed == 0 {
 			*weight = 0
 		}
 		total += *weight
 		for m := p.observed; m < d; m++ {
-			gap, at := 0.0, t.At(cell, p.order[m]+1, d+1)
+			gap := 0.0
+			at := t.At(cell, p.order[m]+1, d+1)
 			for o, v := range z {
 				gap += p.root[o*d+m] * v
 			}
-			gaps[at], weighted[at] = gap, gap**weight
+			gaps[at] = gap
+			weighted[at] = gap * *weight
 		}
 	}
 	for r := p.observed; r < d; r++ {

@@ -9,18 +9,18 @@ type Grouped interface {
 }
 
 // FreeGroups lists the directions in which a block can change, each as the indices of the Parameters
-// that move together. Held, infinite and redundant ones are left out, such as the largest of each
+// that move together. Fixed, infinite and redundant ones are left out, such as the largest of each
 // list of probabilities. Unless a block is [Grouped], each finite parameter moves alone.
 func FreeGroups(b Block) [][]int {
 	if g, ok := b.(Grouped); ok {
 		return g.FreeGroups()
 	}
 	values, _ := b.Parameters()
-	return alone(nil, values, 0, -1)
+	return singletons(nil, values, 0, -1)
 }
 
-// alone appends a group for each finite value but one. The values begin at an offset.
-func alone(groups [][]int, values []float64, offset, except int) [][]int {
+// singletons appends a group for each finite value but one. The values begin at an offset.
+func singletons(groups [][]int, values []float64, offset, except int) [][]int {
 	for i, v := range values {
 		if i != except && !math.IsInf(v, 0) {
 			groups = append(groups, []int{offset + i})

@@ -72,43 +72,7 @@ func Unguided(b Block) Block {
 	return b
 }
 
-// tying maps states to the distinct distributions among them.
-type tying struct {
-	leaders []int // for each distribution, the state that it comes from
-	shared  []int // for each state, its distribution
-}
-
-func newTying(ties [][]int, states int) (tying, error) {
-	leader := slices.Repeat([]int{-1}, states)
-	for g, group := range ties {
-		for _, j := range group {
-			if j < 0 || j >= states {
-				return tying{}, fault(fmt.Sprintf("ties[%d]", g), "has state %d, and the states are 0 to %d", j, states-1)
-			}
-			if leader[j] >= 0 {
-				return tying{}, fault(fmt.Sprintf("ties[%d]", g), "has state %d again; a state can be in one group, once", j)
-			}
-			leader[j] = group[0]
-		}
-	}
-	t := tying{shared: make([]int, states)}
-	for j, first := range leader {
-		if first < 0 || first == j {
-			t.shared[j] = len(t.leaders)
-			t.leaders = append(t.leaders, j)
-		}
-	}
-	for j, first := range leader {
-		if first >= 0 {
-			t.shared[j] = t.shared[first]
-		}
-	}
-	return t, nil
-}
-
-func (t tying) tied() bool { return len(t.leaders) < len(t.shared) }
-
-// A guide is checked rules.
+// A guide is [Rules] that have been checked against a block.
 type guide struct {
 	tying
 	fixedParameters
@@ -137,6 +101,7 @@ func (g *guide) wrap(whole, learner Block) Block {
 	return b
 }
 
+// fromParameters makes a guided block from free values for every state, of which it reads the leaders'.
 func (g *guide) fromParameters(like Block, values []float64) (Block, error) {
 	learner, err := like.WithParameters(picked(values, g.size, g.leaders))
 	if err != nil {
@@ -145,6 +110,7 @@ func (g *guide) fromParameters(like Block, values []float64) (Block, error) {
 	return g.fromLearner(learner)
 }
 
+// fromLearner makes a guided block from the distinct distributions, with the fixed values put back.
 func (g *guide) fromLearner(learner Block) (Block, error) {
 	learner, err := g.restore(learner, g.leaders)
 	if err != nil {
@@ -155,9 +121,10 @@ func (g *guide) fromLearner(learner Block) (Block, error) {
 	}
 	values, _ := learner.Parameters()
 	whole, err := learner.WithParameters(picked(values, g.size, g.shared))
-	if err == nil {
-		whole, err = g.restore(whole, picked(g.leaders, 1, g.shared))
+	if err != nil {
+		return nil, err
 	}
+	whole, err = g.restore(whole, picked(g.leaders, 1, g.shared))
 	if err != nil {
 		return nil, err
 	}
@@ -204,14 +171,7 @@ func (b *guided) Accumulate(t *Tile, weights, stats []float64) {
 	}
 	if g.tied() {
 		defer t.release(t.mark())
-		pooled := t.buffer(len(g.leaders))
-		clear(pooled)
-		for r := range t.Rows {
-			for j, k := range g.shared {
-				addRow(row(pooled, r*len(g.leaders)+k), row(weights, r*len(g.shared)+j))
-			}
-		}
-		weights = pooled
+		weights = g.pool(t, weights)
 	}
 	b.learner.Accumulate(t, weights, stats)
 }
@@ -236,7 +196,8 @@ func (b *guided) Update(stats []float64, profiles []series.Profile) (Block, []in
 }
 
 func (b *guided) WithParameters(values []float64) (Block, error) {
-	switch g := b.rules; {
+	g := b.rules
+	switch {
 	case len(values) != g.size*len(g.shared):
 		return b.Block.WithParameters(values)
 	case g.allFixed:

@@ -86,16 +86,19 @@ func (w *weighting) apply(t *Tile, features, out []float64) {
 
 // featureTile leaves out, as if missing, the numbers above limit. It reports whether there were any.
 func (e *linear) featureTile(t *Tile, limit float64) (tile []float64, skipped bool) {
-	k, columns := e.block.law.sums, len(e.block.fields)
+	k := e.block.law.sums
+	columns := len(e.block.fields)
 	tile = t.buffer(k * columns)
 	patched := row(t.buffer(1), 0)
 	for at := range t.Rows * columns {
-		x, out := t.field(at/columns, at%columns), tile[at*k*lanes:][:k*lanes]
-		absent := 0
+		x := t.field(at/columns, at%columns)
+		out := tile[at*k*lanes:][:k*lanes]
+		absent := 0 // has a bit for each lane that is left out
 		if t.Gaps || limit < math.MaxFloat64 {
 			for l, v := range x {
 				if !(v <= limit) {
-					absent, skipped = absent|1<<l, skipped || v > limit
+					absent |= 1 << l
+					skipped = skipped || v > limit
 				}
 			}
 		}
@@ -113,7 +116,10 @@ func (e *linear) featureTile(t *Tile, limit float64) (tile []float64, skipped bo
 		for _, feature := range e.logs {
 			logRows(row(out, feature)[:])
 		}
-		for c := 0; absent != 0 && c < len(out); c++ {
+		if absent == 0 {
+			continue
+		}
+		for c := range out {
 			if absent>>(c%lanes)&1 == 1 {
 				out[c] = 0
 			}
@@ -122,28 +128,24 @@ func (e *linear) featureTile(t *Tile, limit float64) (tile []float64, skipped bo
 	return tile, skipped
 }
 
-// logRows is kernel.Log for any positive numbers.
-func logRows(x []float64) {
-	for _, v := range x {
-		if v < leastLogged {
-			for i, v := range x {
-				x[i] = logOf(v)
-			}
-			return
-		}
-	}
-	kernel.Log(x)
-}
-
 func (e *linear) LogDensities(t *Tile, out []float64) {
 	defer t.release(t.mark())
-	b, n, limit := e.block, e.states, e.limit
-	features, skipped := e.featureTile(t, limit)
+	features, skipped := e.featureTile(t, e.limit)
 	e.apply(t, features, out)
-	for cell := 0; skipped && cell < t.Cells(); cell++ {
-		for i := range b.fields {
-			for j, x := 0, t.Number(cell, i); j < n && x > limit; j++ {
-				out[t.At(cell, j, n)] += e.exact(x, b.at(j, i))
+	if skipped {
+		e.addExact(t, out)
+	}
+}
+
+// addExact adds the log-densities of the numbers above the limit.
+func (e *linear) addExact(t *Tile, out []float64) {
+	for cell := range t.Cells() {
+		for i := range e.block.fields {
+			x := t.Number(cell, i)
+			if x > e.limit {
+				for j := range e.states {
+					out[t.At(cell, j, e.states)] += e.exact(x, e.block.at(j, i))
+				}
 			}
 		}
 	}
@@ -152,6 +154,7 @@ func (e *linear) LogDensities(t *Tile, out []float64) {
 func (e *linear) Accumulate(t *Tile, weights, stats []float64) {
 	defer t.release(t.mark())
 	features, _ := e.featureTile(t, math.MaxFloat64)
-	n, d := e.block.states, e.block.law.sums*len(e.block.fields)
+	n := e.block.states
+	d := e.block.law.sums * len(e.block.fields)
 	kernel.Dot(stats[:n*d], weights[:t.Cells()*n], features, t.Rows, n, d, n, d)
 }

@@ -60,9 +60,12 @@ func (s LogNormal) Build(states int) (Block, error) {
 type logNormal struct{ *diagonal }
 
 func (b logNormal) LogDensitiesOf(numbers []float64, out *[lanes]float64) {
-	logs, sum := make([]float64, 0, lanes), 0.0
+	logs := make([]float64, 0, lanes)
+	sum := 0.0
 	for _, x := range numbers {
-		logs, sum = append(logs, logOf(x)), sum+logOf(x)
+		logX := logOf(x)
+		logs = append(logs, logX)
+		sum += logX
 	}
 	b.diagonal.LogDensitiesOf(logs, out)
 	for j := range out {
@@ -76,19 +79,25 @@ func (b logNormal) Spec() Spec {
 
 func (b logNormal) Describe(state int) string { return "in logs, " + b.diagonal.Describe(state) }
 
+// logs gives a tile of the logs of the numbers.
 func (b logNormal) logs(t *Tile) *Tile {
 	d := len(b.fields)
 	logs := t.buffer(d)
 	t.copyNumbers(logs, d)
-	for c := 0; t.Gaps && c < len(logs); c++ {
-		if math.IsNaN(logs[c]) {
+	if !t.Gaps {
+		logRows(logs)
+		return t.derive(logs, d)
+	}
+	// The kernel takes no NaN, so 1 stands in for a missing number.
+	for c, x := range logs {
+		if math.IsNaN(x) {
 			logs[c] = 1
 		}
 	}
 	logRows(logs)
-	for at := 0; t.Gaps && at < t.Rows*d; at++ {
+	for at := range t.Rows * d {
 		for l, x := range t.field(at/d, at%d) {
-			row(logs, at)[l] += 0 * x // missing again
+			row(logs, at)[l] += 0 * x // this is NaN where x is
 		}
 	}
 	return t.derive(logs, d)

@@ -57,7 +57,7 @@ type Autoregression interface {
 	Recurrence(state, column int) (intercept float64, coefficients []float64, sd float64)
 }
 
-// marginal spares its cdf the numbers outside a domain, which may be nil.
+// A marginal calls its cdf only for numbers within its domain, which may be nil.
 type marginal struct {
 	mean   float64
 	domain *series.Domain
@@ -67,7 +67,8 @@ type marginal struct {
 func (m marginal) Mean() float64 { return m.mean }
 
 func (m marginal) CDF(x float64) float64 {
-	switch d := m.domain; {
+	d := m.domain
+	switch {
 	case math.IsNaN(x):
 		return x
 	case d == nil:

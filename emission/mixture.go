@@ -57,7 +57,8 @@ func blankMixture(r Request) (Spec, error) {
 		z := mathext.NormalQuantile((float64(c) + 0.5) / float64(k))
 		g.Mean = append(g.Mean, r.each(func(p series.Profile) float64 { return p.Centre + z*p.Spread })...)
 	}
-	g.SD, g.Cov = slices.Repeat(g.SD, k), slices.Repeat(g.Cov, k)
+	g.SD = slices.Repeat(g.SD, k)
+	g.Cov = slices.Repeat(g.Cov, k)
 	return mixtureOf(g, [][]float64{prob.Uniform(k)}), nil
 }
 
@@ -106,7 +107,8 @@ func byComponent(err error, k int) error {
 	if e, ok := errors.AsType[*SpecError](err); ok {
 		name, indices, _ := strings.Cut(e.Field, "[")
 		first, rest, _ := strings.Cut(indices, "]")
-		if at, notIndex := strconv.Atoi(first); notIndex == nil {
+		at, notIndex := strconv.Atoi(first)
+		if notIndex == nil {
 			e.Field = fmt.Sprintf("%s[%d][%d]%s", name, at/k, at%k, rest)
 		}
 	}
@@ -143,7 +145,8 @@ func (b *mixture) Describe(state int) string {
 // terms gives each component's part of each state's density, and their sums, both over exp(shift).
 // A tile of states × k values is also one of k values, with a cell for each cell and state.
 func (b *mixture) terms(t *Tile, shift []float64) (terms, sums []float64) {
-	terms, sums = t.buffer(b.states*b.k), t.buffer(b.states)
+	terms = t.buffer(b.states * b.k)
+	sums = t.buffer(b.states)
 	b.components.LogDensities(t, terms)
 	for r := range t.Rows {
 		for at, logWeight := range b.logWeights {
@@ -189,11 +192,13 @@ func (b *mixture) StatsSize() int { return len(b.logWeights) + b.components.Stat
 func (b *mixture) Accumulate(t *Tile, weights, stats []float64) {
 	defer t.release(t.mark())
 	all := len(b.logWeights)
-	terms, divisors := b.terms(t, t.buffer(b.states))
+	shift := t.buffer(b.states)
+	terms, divisors := b.terms(t, shift)
 	for at, sum := range divisors {
 		divisors[at] = max(sum, 1) / weights[at] // a sum is below 1 only if all its terms are 0
 	}
-	shares, present := t.buffer(all), t.buffer(1)
+	shares := t.buffer(all)
+	present := t.buffer(1)
 	kernel.Divide(shares, terms, divisors, b.k)
 	for cell := range present {
 		present[cell] = 1
@@ -222,7 +227,9 @@ func (b *mixture) Parameters() (values, scales []float64) {
 	own, ownScales := b.components.Parameters()
 	size := len(own) / b.states
 	for j, weights := range b.weights {
-		values, scales = logParameters(append(values, b.Marginal(j, 0).Mean()), append(scales, ownScales[j*size]), weights)
+		values = append(values, b.Marginal(j, 0).Mean())
+		scales = append(scales, ownScales[j*size])
+		values, scales = logParameters(values, scales, weights)
 		values = append(values, own[j*size:][:size]...)
 		for at, scale := range ownScales[j*size:][:size] {
 			scales = append(scales, scale/math.Sqrt(max(weights[at*b.k/size], prob.Floor)))
@@ -233,7 +240,8 @@ func (b *mixture) Parameters() (values, scales []float64) {
 
 func (b *mixture) WithParameters(values []float64) (Block, error) {
 	var logWeights, own []float64
-	for state := range slices.Chunk(values, 1+b.k+b.k*b.componentSize()) {
+	size := 1 + b.k + b.k*b.componentSize()
+	for state := range slices.Chunk(values, size) {
 		logWeights = append(logWeights, state[1:1+b.k]...)
 		own = append(own, state[1+b.k:]...)
 	}
@@ -250,7 +258,7 @@ func (b *mixture) FreeGroups() (groups [][]int) {
 	own := b.k * b.componentSize()
 	size := 1 + b.k + own
 	for j, weights := range b.weights {
-		groups = alone(groups, b.logWeights[j*b.k:][:b.k], j*size+1, floats.MaxIdx(weights))
+		groups = singletons(groups, b.logWeights[j*b.k:][:b.k], j*size+1, floats.MaxIdx(weights))
 	}
 	for _, group := range FreeGroups(b.components) {
 		for i, at := range group {

@@ -79,8 +79,10 @@ func (b *multinomial) Describe(state int) string { return likeliest(namesOf(b.fi
 
 // featureTile counts a missing value as 0, and makes that cell's total NaN.
 func (b *multinomial) featureTile(t *Tile) (features, totals []float64) {
-	d, table := len(b.fields), logFactorials()
-	features, totals = t.buffer(d+1), t.buffer(1)
+	d := len(b.fields)
+	table := logFactorials()
+	features = t.buffer(d + 1)
+	totals = t.buffer(1)
 	for cell := range totals {
 		var total, repeats float64
 		for i := range d {
@@ -89,9 +91,11 @@ func (b *multinomial) featureTile(t *Tile) (features, totals []float64) {
 			if math.IsNaN(x) {
 				x = 0
 			}
-			features[t.At(cell, i, d+1)], repeats = x, repeats+table[int(min(x, smallCount))]
+			features[t.At(cell, i, d+1)] = x
+			repeats += table[int(min(x, smallCount))]
 		}
-		totals[cell], features[t.At(cell, d, d+1)] = total, 0
+		totals[cell] = total
+		features[t.At(cell, d, d+1)] = 0
 		if total <= smallCount {
 			features[t.At(cell, d, d+1)] = table[int(total)] - repeats
 		}
@@ -103,7 +107,8 @@ func (b *multinomial) featureTile(t *Tile) (features, totals []float64) {
 func observed(t *Tile, cell int, probs []float64) (total, mass float64) {
 	for i, p := range probs {
 		if x := t.Number(cell, i); !math.IsNaN(x) {
-			total, mass = total+x, mass+p
+			total += x
+			mass += p
 		}
 	}
 	return total, mass
@@ -126,7 +131,10 @@ func (b *multinomial) LogDensities(t *Tile, out []float64) {
 	features, totals := b.featureTile(t)
 	b.apply(t, features, out)
 	for cell, total := range totals {
-		for j := 0; j < b.states && !(total <= smallCount); j++ {
+		if total <= smallCount {
+			continue
+		}
+		for j := range b.states {
 			out[t.At(cell, j, b.states)] = exactMultinomial(t, cell, b.probs[j])
 		}
 	}
@@ -171,10 +179,14 @@ func (b *multinomial) StatsSize() int { return b.states * b.inputs }
 func (b *multinomial) Accumulate(t *Tile, weights, stats []float64) {
 	defer t.release(t.mark())
 	features, totals := b.featureTile(t)
-	n, k := b.states, b.inputs
+	n := b.states
+	k := b.inputs
 	kernel.Dot(stats[:n*k], weights[:t.Cells()*n], features, t.Rows, n, k, n, k)
 	for cell := range totals {
-		for j := 0; j < n && math.IsNaN(totals[cell]); j++ {
+		if !math.IsNaN(totals[cell]) {
+			continue
+		}
+		for j := range n {
 			total, mass := observed(t, cell, b.probs[j])
 			for i, p := range b.probs[j] {
 				if math.IsNaN(t.Number(cell, i)) {

@@ -48,16 +48,22 @@ var negBinomial = &law{
 	mean: level,
 	cdf:  func(x float64, p []float64) float64 { return betaCDF(p[1], x+1, p[1]/(p[0]+p[1])) },
 	sums: 4,
-	// The best mean is the same for any size, so the size can climb from there.
+	// The best mean is the same for any size, so the size takes its Newton step at that mean.
 	estimate: func(p, sums []float64, _ float64) bool {
-		weight, mean, size := sums[0], sums[1]/sums[0], p[1]
+		weight := sums[0]
+		mean := sums[1] / sums[0]
+		size := p[1]
 		slope := sums[2] - weight*math.Log1p(mean/size)
 		curvature := sums[3] + weight*mean/(size*(size+mean))
-		p[0], p[1] = prob.Floored(mean, p[0]), climb(size, slope, curvature, sizes)
+		p[0] = prob.Floored(mean, p[0])
+		p[1] = newtonStep(size, slope, curvature, sizes)
 		return false
 	},
 	// A size near 0 rules out every count above 0, as a mean near 0 does.
-	floor: eachState(func(p []float64, visits float64) { p[0], p[1] = flooredRate(p[0], visits), flooredRate(p[1], visits) }),
+	floor: eachState(func(p []float64, visits float64) {
+		p[0] = flooredRate(p[0], visits)
+		p[1] = flooredRate(p[1], visits)
+	}),
 	gradient: func(p, sums, out []float64) {
 		mean, size := p[0], p[1]
 		excess := (sums[1] - sums[0]*mean) / (size + mean)
@@ -101,6 +107,7 @@ func (c *negBinomialCurve) logDensities(x, out []float64) {
 	}
 }
 
+// accumulate sums the weight, the count, and digammaRise(size, count) and its derivative.
 func (c *negBinomialCurve) accumulate(x, weights, _, sums []float64) {
 	var rises, slopes float64
 	for i, v := range x {

@@ -37,7 +37,11 @@ type optionField struct {
 
 func scalarField[T comparable](name Option, field func(*Options) *T) optionField {
 	var unset T
-	return optionField{name, func(o *Options) bool { return *field(o) != unset }, func(to, from *Options) { *field(to) = *field(from) }}
+	return optionField{
+		name:  name,
+		isSet: func(o *Options) bool { return *field(o) != unset },
+		copy:  func(to, from *Options) { *field(to) = *field(from) },
+	}
 }
 
 var optionFields = []optionField{

@@ -67,17 +67,23 @@ var poisson = &law{
 		return false
 	},
 	gradient: func(p, sums, out []float64) { out[0] = sums[1] - sums[0]*p[0] },
+	// The features are 1, x and log x!.
 	evaluator: (&linearForm{
 		features: func(x *[lanes]float64, out []float64) {
-			table, factorials := logFactorials(), row(out, 2)
+			table := logFactorials()
+			factorials := row(out, 2)
 			for l, v := range x {
 				factorials[l] = table[min(int64(v), smallCount)]
 			}
 			*row(out, 1) = *x
 		},
-		weights: func(p, out []float64) { out[0], out[1], out[2] = -p[0], math.Log(p[0]), -1 },
-		exact:   func(x float64, p []float64) float64 { return logPoisson(x, p[0]) },
-		large:   smallCount,
+		weights: func(p, out []float64) {
+			out[0] = -p[0]
+			out[1] = math.Log(p[0])
+			out[2] = -1
+		},
+		exact: func(x float64, p []float64) float64 { return logPoisson(x, p[0]) },
+		large: smallCount,
 	}).evaluator,
 }
 

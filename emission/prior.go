@@ -7,7 +7,7 @@ import (
 	"github.com/trellis-hmm/trellis/series"
 )
 
-// A Prior is imagined data that learning adds to the real. [Worth] makes a simple one.
+// A Prior is a set of prior counts and observations, which learning adds to the data. [Worth] makes a simple one.
 //
 // Each table has a row for each state, or one row for all. A row has a value for each column, or
 // one for all. A table that is absent is zeros, and one that a family cannot use is an error.
@@ -43,14 +43,14 @@ type Prior struct {
 	Squares       [][]float64 `json:"squares,omitempty"`
 	SquaresWeight [][]float64 `json:"squares_weight,omitempty"`
 	// AboutOldMean measures the data's spread from the mean before the update, not after. It ends at
-	// the same place, but beside a MeanWeight a single step is not sure to climb.
+	// the same place, but beside a MeanWeight a single step may lower the objective.
 	AboutOldMean bool `json:"about_old_mean,omitempty"`
 
 	// A Poisson rate is (Events + Σ x) / (Exposure + Σ 1).
 	Events   [][]float64 `json:"events,omitempty"`
 	Exposure [][]float64 `json:"exposure,omitempty"`
 	// Apportioned multiplies both by the state's share of the data. No fixed prior does that, so
-	// LogPrior leaves them out, and an update is not sure to climb.
+	// LogPrior leaves them out, and an update may lower the objective.
 	Apportioned bool `json:"apportioned,omitempty"`
 }
 

@@ -17,7 +17,7 @@ func (p *priorTables) pseudocounts(outcomes int) (pseudocounts, error) {
 	return extra, err
 }
 
-// add adds a state's to its counts, which lie stride apart. A declared zero gets none.
+// add adds a state's prior counts to its expected counts, which lie stride apart. A declared zero gets none.
 func (c pseudocounts) add(state int, probs, counts []float64, stride int) {
 	for k, p := range probs {
 		if p > 0 {
@@ -28,7 +28,8 @@ func (c pseudocounts) add(state int, probs, counts []float64, stride int) {
 
 func (c pseudocounts) logPrior(state int, probs []float64) (sum float64) {
 	for k, p := range probs {
-		if count := c[state*len(probs)+k]; p > 0 && count != 0 {
+		count := c[state*len(probs)+k]
+		if p > 0 && count != 0 {
 			sum += count * prob.Log(p)
 		}
 	}

@@ -22,11 +22,17 @@ type normalPrior struct {
 
 // squaresAbout gives the prior's sums of squares about a mean.
 func (p *normalPrior) squaresAbout(mean []float64) []float64 {
-	d, out := len(mean), slices.Clone(p.squares)
-	for at := 0; p.meanWeight > 0 && at < len(out); at++ {
-		out[at] += p.meanWeight * (mean[at/d] - p.mean[at/d]) * (mean[at%d] - p.mean[at%d])
+	d := len(mean)
+	squares := slices.Clone(p.squares)
+	if p.meanWeight == 0 {
+		return squares
 	}
-	return out
+	for r := range d {
+		for c := range d {
+			squares[r*d+c] += p.meanWeight * (mean[r] - p.mean[r]) * (mean[c] - p.mean[c])
+		}
+	}
+	return squares
 }
 
 // sumAbout gives the prior's sum of deviations from a mean.
@@ -41,12 +47,15 @@ func (p *normalPrior) sumAbout(mean []float64) []float64 {
 // adjustStats takes the lower half of the products of (1, x - mean) with itself. It leaves those of
 // data whose own mean and covariance are the best under the prior.
 func (p *normalPrior) adjustStats(sums, mean []float64) {
-	d, k := len(mean), len(mean)+1
-	weight, total := sums[0], sums[0]+p.weight
+	d := len(mean)
+	k := len(mean) + 1
+	weight := sums[0]
+	total := sums[0] + p.weight
 	if total < prob.NoData {
 		return
 	}
-	first, step := make([]float64, d), make([]float64, d)
+	first := make([]float64, d)
+	step := make([]float64, d)
 	for i := range d {
 		first[i] = sums[(i+1)*k]
 		if !p.fixedMean && weight+p.meanWeight >= prob.NoData {
@@ -69,9 +78,14 @@ func (p *normalPrior) adjustStats(sums, mean []float64) {
 
 // normalPriors gives one for each state, over all its columns, or for each state and column.
 func (p *priorTables) normalPriors(columns int, joint, fixedMean bool) ([]normalPrior, error) {
-	d, weights, entries := 1, columns, upTo(math.MaxFloat64)
+	d := 1
+	weights := columns
+	entries := upTo(math.MaxFloat64)
 	if joint {
-		d, weights, entries, p.Squares = columns, 1, anyNumber, matrices(p.Squares, columns)
+		d = columns
+		weights = 1
+		entries = anyNumber
+		p.Squares = matrices(p.Squares, columns)
 	}
 	if len(p.Mean) == 0 && len(p.MeanWeight) > 0 {
 		return nil, fault("mean_weight", "needs the prior's mean too")

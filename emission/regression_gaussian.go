@@ -51,7 +51,8 @@ func (b *gaussianRegression) place(part int) (state, column int) {
 
 func (b *gaussianRegression) Spec() Spec {
 	s := b.base.Spec().(Gaussian)
-	s.Covariates, s.Effects = b.design.Covariates(), b.effectsSpec()
+	s.Covariates = b.design.Covariates()
+	s.Effects = b.effectsSpec()
 	return s
 }
 
@@ -62,8 +63,16 @@ func (b *gaussianRegression) adjusted(t *Tile, features []float64, part int) *Ti
 	kernel.Linear(numbers, features, b.parts[part].matrix, t.Rows, b.design.Features(), b.width)
 	for i := range b.width {
 		for r := range t.Rows {
-			x, v := t.field(r, column+i), row(numbers, r*b.width+i)
-			v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7] = x[0]-v[0], x[1]-v[1], x[2]-v[2], x[3]-v[3], x[4]-v[4], x[5]-v[5], x[6]-v[6], x[7]-v[7]
+			x := t.field(r, column+i)
+			v := row(numbers, r*b.width+i)
+			v[0] = x[0] - v[0]
+			v[1] = x[1] - v[1]
+			v[2] = x[2] - v[2]
+			v[3] = x[3] - v[3]
+			v[4] = x[4] - v[4]
+			v[5] = x[5] - v[5]
+			v[6] = x[6] - v[6]
+			v[7] = x[7] - v[7]
 		}
 	}
 	return t.derive(numbers, b.width)
@@ -71,7 +80,8 @@ func (b *gaussianRegression) adjusted(t *Tile, features []float64, part int) *Ti
 
 func (b *gaussianRegression) LogDensities(t *Tile, out []float64) {
 	defer t.release(t.mark())
-	features, own := b.featureTile(t), t.buffer(1)
+	features := b.featureTile(t)
+	own := t.buffer(1)
 	clear(out[:t.Cells()*b.states])
 	for at, part := range b.parts {
 		mark := t.mark()
@@ -131,11 +141,13 @@ func (b *gaussianRegression) Accumulate(t *Tile, weights, stats []float64) {
 
 // Update finds the effects, and gives the base the statistics of what they leave.
 func (b *gaussianRegression) Update(stats []float64, profiles []series.Profile) (Block, []int) {
-	next, baseStats := b.regression, make([]float64, b.base.StatsSize())
+	next := b.regression
+	baseStats := make([]float64, b.base.StatsSize())
 	next.effects = slices.Clone(b.effects)
 	for at := range b.parts {
 		p := b.products(stats, at)
-		fit, effects := p.regress(), make([][]float64, b.width)
+		fit := p.regress()
+		effects := make([][]float64, b.width)
 		for i, slopes := range fit.slopes {
 			effects[i] = floats.AddTo(make([]float64, len(slopes)), b.effects[at*b.width+i], slopes)
 		}
@@ -166,7 +178,8 @@ func residualProducts(fit *leastSquares, weight float64) []float64 {
 // setBaseStats writes a part's products of (1, residuals) as the base would have accumulated them.
 func (b *gaussianRegression) setBaseStats(baseStats []float64, part int, sums []float64) {
 	if base, ok := b.base.(*diagonal); ok {
-		copy(base.moments(baseStats, part), []float64{sums[0], sums[2], sums[3]})
+		state, column := b.place(part)
+		copy(base.moments(baseStats, state, column), []float64{sums[0], sums[2], sums[3]})
 	} else {
 		copy(baseStats[part*len(sums):], sums)
 	}

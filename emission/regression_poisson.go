@@ -33,7 +33,8 @@ func newPoissonRegression(r regression) *poissonRegression {
 
 func (b *poissonRegression) Spec() Spec {
 	s := b.base.Spec().(Poisson)
-	s.Covariates, s.Effects = b.design.Covariates(), b.effectsSpec()
+	s.Covariates = b.design.Covariates()
+	s.Effects = b.effectsSpec()
 	return s
 }
 
@@ -64,7 +65,8 @@ func (b *poissonRegression) LogDensities(t *Tile, out []float64) {
 			above := row(pairs, 2*r)
 			below := row(pairs, 2*r+1)
 			for l, x := range t.field(r, column) {
-				switch rate := above[l] / below[l]; {
+				rate := above[l] / below[l]
+				switch {
 				case x <= smallCount:
 					sums[l] += x*logRates[l] - rate - factorials[int(x)]
 				case math.IsNaN(x):
@@ -130,9 +132,11 @@ func (b *poissonRegression) Accumulate(t *Tile, weights, stats []float64) {
 				if rate > huge {
 					rate = huge
 				}
-				first[l], second[l] = w[l]*rate, w[l]*(x-rate)
+				first[l] = w[l] * rate
+				second[l] = w[l] * (x - rate)
 				if math.IsNaN(x) {
-					first[l], second[l] = 0, 0
+					first[l] = 0
+					second[l] = 0
 				}
 			}
 		}
@@ -141,8 +145,10 @@ func (b *poissonRegression) Accumulate(t *Tile, weights, stats []float64) {
 }
 
 func (b *poissonRegression) Update(stats []float64, profiles []series.Profile) (Block, []int) {
-	next, rates := b.regression, slices.Clone(b.rates)
-	next.effects, stats = slices.Clone(b.effects), slices.Clone(stats)
+	next := b.regression
+	rates := slices.Clone(b.rates)
+	next.effects = slices.Clone(b.effects)
+	stats = slices.Clone(stats)
 	for at := range rates {
 		rates[at], next.effects[at] = b.step(b.products(stats, at), at, profiles)
 	}
@@ -151,10 +157,11 @@ func (b *poissonRegression) Update(stats []float64, profiles []series.Profile) (
 }
 
 // step scales the rate to the total count, which is exact, and then takes a Newton step in the effects.
-// A step that changes no row's log-rate by more than m is sure to climb if cut to log(1+m)/m of its length.
+// A step that changes no row's log-rate by more than m is sure to raise the likelihood if cut to log(1+m)/m of its length.
 func (b *poissonRegression) step(p products, at int, profiles []series.Profile) (rate float64, effects []float64) {
 	const leastRatio = 1e-6 // below it the surplus has lost the total's digits
-	expected, surplus := p.features[0], p.cross[0]
+	expected := p.features[0]
+	surplus := p.cross[0]
 	if !(expected > 0 && max(expected, surplus) >= prob.NoData) {
 		return b.rates[at], b.effects[at]
 	}
@@ -164,7 +171,9 @@ func (b *poissonRegression) step(p products, at int, profiles []series.Profile) 
 		return rate, b.effects[at]
 	}
 	for f := 1; f < p.k; f++ { // an effect that drives its rows' rates to 0 has gone far enough
-		if spread := b.design.Spreads[f]; max(p.features[f*p.k+f]/spread, math.Abs(p.cross[f]))/spread < prob.NoData {
+		spread := b.design.Spreads[f]
+		evidence := max(p.features[f*p.k+f]/spread, math.Abs(p.cross[f])) / spread
+		if evidence < prob.NoData {
 			p.fix(f)
 		}
 	}
@@ -172,7 +181,8 @@ func (b *poissonRegression) step(p products, at int, profiles []series.Profile) 
 	if fit.weight == 0 {
 		return rate, b.effects[at]
 	}
-	slopes, most := fit.slopes[0], tiny
+	slopes := fit.slopes[0]
+	most := tiny
 	for f, reach := range b.reaches(&fit, profiles) {
 		most += math.Abs(slopes[f]) * reach / ratio
 	}
@@ -255,9 +265,10 @@ func (b *poissonRegression) constrain(fixed map[string]bool, p *priorTables) (co
 	}), cmp.Or(badBase, err)
 }
 
-// Floor holds at the centres of the covariates, as far as the data allow.
+// Floor raises the rates at the centres of the covariates, as far as the data allow.
 func (b *poissonRegression) Floor(e Evidence) Block {
-	next, rates := b.regression, slices.Clone(b.rates)
+	next := b.regression
+	rates := slices.Clone(b.rates)
 	next.effects = slices.Clone(b.effects)
 	for at := range rates {
 		least := leastRate(e.Visits[at/b.columns])
@@ -285,7 +296,8 @@ func curvatureOf(p products) *mat.SymDense {
 // flooredEffects go with a rate at the centre that may have been raised. Left as they were, they would
 // raise the rate of every other row by the same factor.
 func (b *poissonRegression) flooredEffects(curvature *mat.SymDense, at int, rate, least float64) []float64 {
-	effects, events := slices.Clone(b.effects[at]), curvature.At(0, 0)
+	effects := slices.Clone(b.effects[at])
+	events := curvature.At(0, 0)
 	raised := math.Log(rate) - math.Log(b.rates[at])
 	if raised > 0 && events < prob.Unseen {
 		clear(effects)

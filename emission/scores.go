@@ -50,7 +50,10 @@ func (b *scores) Describe(state int) string {
 func (b *scores) LogDensities(t *Tile, out []float64) {
 	n := len(b.fields)
 	t.copyNumbers(out, n)
-	for cell := 0; t.Gaps && cell < t.Cells(); cell++ {
+	if !t.Gaps {
+		return
+	}
+	for cell := range t.Cells() {
 		if t.lacks(cell, 0, n) {
 			t.erase(out, cell, n)
 		}

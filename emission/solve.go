@@ -2,10 +2,11 @@ package emission
 
 import "math"
 
-// solveRising finds where a rising function of a positive number reaches target, or else the nearer end.
-func solveRising(f func(float64) float64, target, least, most float64) float64 {
+// solveIncreasing finds where an increasing function of a positive number reaches target, or else the nearer end.
+func solveIncreasing(f func(float64) float64, target, least, most float64) float64 {
 	for range 60 { // enough halvings of the log for the last bit
-		if middle := math.Sqrt(least * most); f(middle) < target {
+		middle := math.Sqrt(least * most)
+		if f(middle) < target {
 			least = middle
 		} else {
 			most = middle
@@ -14,11 +15,12 @@ func solveRising(f func(float64) float64, target, least, most float64) float64 {
 	return most
 }
 
-// climb takes one Newton step in the log of x, from the likelihood's derivatives in x. The step goes
+// newtonStep takes one Newton step in the log of x, from the likelihood's derivatives in x. The step goes
 // uphill whatever the curvature, and changes x by a factor of e at most.
-func climb(x, slope, curvature float64, b bound) float64 {
+func newtonStep(x, slope, curvature float64, b bound) float64 {
 	if slope == 0 {
 		return x
 	}
-	return b.back(math.Log(x) + clamp(slope/math.Abs(slope+x*curvature), -1, 1))
+	step := clamp(slope/math.Abs(slope+x*curvature), -1, 1)
+	return b.back(math.Log(x) + step)
 }

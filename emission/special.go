@@ -1,6 +1,10 @@
 package emission
 
-import "math"
+import (
+	"math"
+
+	"github.com/trellis-hmm/trellis/internal/kernel"
+)
 
 // The special functions here are differences that would cancel if made from the library's.
 
@@ -49,10 +53,12 @@ func deviance(x, mean float64) float64 {
 func digammaGap(x float64) (gap, slope float64) {
 	y := x
 	for ; y < asymptotic; y++ {
-		gap, slope = gap+1/y, slope-1/(y*y)
+		gap += 1 / y
+		slope -= 1 / (y * y)
 	}
 	if y > x {
-		gap, slope = gap+math.Log(x/y), slope+1/x-1/y
+		gap += math.Log(x / y)
+		slope = slope + 1/x - 1/y
 	}
 	r := 1 / (y * y)
 	gap += 0.5/y + (1.0/12-(1.0/120-(1.0/252-(1.0/240-r/132)*r)*r)*r)*r
@@ -82,4 +88,17 @@ func scaledBessel(order, x float64) float64 {
 		sum += term
 	}
 	return sum / math.Sqrt(2*math.Pi*x)
+}
+
+// logRows is kernel.Log for any positive numbers.
+func logRows(x []float64) {
+	for _, v := range x {
+		if v < leastLogged {
+			for i, v := range x {
+				x[i] = logOf(v)
+			}
+			return
+		}
+	}
+	kernel.Log(x)
 }

@@ -80,12 +80,17 @@ func (c *studentCurve) logTails(x, out []float64) {
 		z := (v - c.location) * c.inverseWidth
 		out[i] = 1 + z*z
 		if math.Abs(z) > huge {
-			out[i], overflow = 1, true
+			out[i] = 1
+			overflow = true
 		}
 	}
 	kernel.Log(out)
-	for i := 0; overflow && i < len(x); i++ {
-		if z := math.Abs((x[i] - c.location) * c.inverseWidth); z > huge {
+	if !overflow {
+		return
+	}
+	for i, v := range x {
+		z := math.Abs((v - c.location) * c.inverseWidth)
+		if z > huge {
 			out[i] = 2 * math.Log(z)
 		}
 	}
@@ -98,7 +103,7 @@ func (c *studentCurve) logDensities(x, out []float64) {
 }
 
 // accumulate gives each number the robust weight 1/(1+z²) in the location and the scale. The sums are the
-// weight, the robust weight, the robust moments of z and z², the latter weighted so twice, and log(1+z²).
+// weight, the robust weight, the robustly weighted z and z², z² with that weight squared, and log(1+z²).
 func (c *studentCurve) accumulate(x, weights, tails, sums []float64) {
 	c.logTails(x, tails)
 	var robustWeight, first, second, damped float64
@@ -131,7 +136,7 @@ func estimateStudent(p, sums []float64, spread float64) bool {
 	slope, curvature := dfDerivatives(df, sums)
 	p[0] = clamp(p[0]+width*step, -huge, huge)
 	p[1] = clamp(scale, floor, huge)
-	p[2] = climb(df, slope, curvature, degrees)
+	p[2] = newtonStep(df, slope, curvature, degrees)
 	return scale < floor
 }
 

@@ -73,8 +73,14 @@ func (t *Tile) field(r, i int) *[lanes]float64 { return row(t.Numbers, r*t.Strid
 func row(tile []float64, i int) *[lanes]float64 { return (*[lanes]float64)(tile[i*lanes:]) }
 
 func addRow(sum, x *[lanes]float64) {
-	sum[0], sum[1], sum[2], sum[3] = sum[0]+x[0], sum[1]+x[1], sum[2]+x[2], sum[3]+x[3]
-	sum[4], sum[5], sum[6], sum[7] = sum[4]+x[4], sum[5]+x[5], sum[6]+x[6], sum[7]+x[7]
+	sum[0] += x[0]
+	sum[1] += x[1]
+	sum[2] += x[2]
+	sum[3] += x[3]
+	sum[4] += x[4]
+	sum[5] += x[5]
+	sum[6] += x[6]
+	sum[7] += x[7]
 }
 
 // derive is a tile of d other numbers for the same cells, which are missing only if some of t's are.

@@ -97,7 +97,7 @@ func vonMises(unit string, turn float64, domain *series.Domain) *law {
 				return false
 			}
 			p[0] = inUnits(math.Atan2(sums[1], sums[2]))
-			p[1] = solveRising(meanLength, math.Hypot(sums[1], sums[2])/sums[0], 1/sharpest, sharpest)
+			p[1] = solveIncreasing(meanLength, math.Hypot(sums[1], sums[2])/sums[0], 1/sharpest, sharpest)
 			return p[1] == sharpest
 		},
 		gradient: func(p, sums, out []float64) {
@@ -105,6 +105,7 @@ func vonMises(unit string, turn float64, domain *series.Domain) *law {
 			out[0] = p[1] * (sums[1]*cos - sums[2]*sin)
 			out[1] = p[1] * (sums[1]*sin + sums[2]*cos - sums[0]*meanLength(p[1]))
 		},
+		// The features are 1, sin x and cos x.
 		evaluator: (&linearForm{
 			features: func(x *[lanes]float64, out []float64) {
 				for l, v := range x {
@@ -113,7 +114,9 @@ func vonMises(unit string, turn float64, domain *series.Domain) *law {
 			},
 			weights: func(p, out []float64) {
 				sin, cos := math.Sincos(p[0] * radians)
-				out[0], out[1], out[2] = peak(p[1])-p[1], p[1]*sin, p[1]*cos
+				out[0] = peak(p[1]) - p[1]
+				out[1] = p[1] * sin
+				out[2] = p[1] * cos
 			},
 			exact: func(x float64, p []float64) float64 {
 				return peak(p[1]) - vonMisesDrop(inRadians(x)-inRadians(p[0]), p[1])
@@ -143,7 +146,8 @@ func massFromMean(offset, concentration float64) float64 {
 	if concentration < 400 {
 		return offset/(2*math.Pi) + fourierMass(offset, concentration)/math.Pi
 	}
-	turns, peak := math.Round(offset/(2*math.Pi)), vonMisesPeak(concentration)
+	turns := math.Round(offset / (2 * math.Pi))
+	peak := vonMisesPeak(concentration)
 	offset -= 2 * math.Pi * turns
 	reach := min(math.Abs(offset), 15/math.Sqrt(concentration)) // there is no mass further out
 	density := func(x float64) float64 { return math.Exp(peak - vonMisesDrop(x, concentration)) }
@@ -153,11 +157,14 @@ func massFromMean(offset, concentration float64) float64 {
 // fourierMass is Σ sin(k offset)/k × I_k/I_0 of the concentration, nested from its last term, where the
 // ratios of the Bessel functions are stable.
 func fourierMass(offset, concentration float64) (sum float64) {
-	last, ratio := math.Ceil(16+9*math.Sqrt(concentration)), 0.0
-	wave, back := cmplx.Rect(1, last*offset), cmplx.Rect(1, -offset)
+	last := math.Ceil(16 + 9*math.Sqrt(concentration))
+	ratio := 0.0
+	wave := cmplx.Rect(1, last*offset)
+	back := cmplx.Rect(1, -offset)
 	for k := last; k > 0; k-- {
 		ratio = concentration / (2*k + concentration*ratio)
-		sum, wave = ratio*(imag(wave)/k+sum), wave*back
+		sum = ratio * (imag(wave)/k + sum)
+		wave *= back
 	}
 	return sum
 }
@@ -166,10 +173,12 @@ func fourierMass(offset, concentration float64) (sum float64) {
 // from a flat one where that is closer.
 func drawVonMises(rng *rand.Rand, mean, concentration float64) float64 {
 	for {
-		offset, envelope := math.Pi*(2*rng.Float64()-1), 0.0
+		offset := math.Pi * (2*rng.Float64() - 1)
+		envelope := 0.0
 		if concentration > 1 {
 			z := rng.NormFloat64()
-			offset, envelope = z*math.Pi/(2*math.Sqrt(concentration)), z*z/2
+			offset = z * math.Pi / (2 * math.Sqrt(concentration))
+			envelope = z * z / 2
 		}
 		if math.Abs(offset) <= math.Pi && rng.ExpFloat64() >= vonMisesDrop(offset, concentration)-envelope {
 			return mean + offset

@@ -84,7 +84,8 @@ func (*word) constrain(map[string]bool, *priorTables) (constraint, error) { retu
 // falls, it keeps the old probabilities where they explain the counts better.
 func (b *word) Update(stats []float64, _ []series.Profile) (Block, []int) {
 	updated, _ := b.categorical.Update(b.smoothed(stats), nil)
-	next, gain := updated.(*categorical), 0.0
+	next := updated.(*categorical)
+	gain := 0.0
 	for at, count := range stats[:b.symbols*b.states] {
 		if count > 0 && b.table[at] > 0 {
 			gain += count * (math.Log(next.table[at]) - prob.Log(b.table[at]))
@@ -99,7 +100,7 @@ func (b *word) Update(stats []float64, _ []series.Profile) (Block, []int) {
 // The weights of smoothing, from cross-validation on tagged English.
 const (
 	rareCount   = 10   // a word seen more often than this says little of unseen ones
-	widerWeight = 5    // a class hears its wider one as so many words
+	widerWeight = 5    // a class counts its wider one as so many words
 	wordExtra   = 0.25 // what each word's count gains, shared among the states as its class is
 	classExtra  = 0.1  // the same for a class
 )
@@ -107,17 +108,21 @@ const (
 // smoothed adds to each word's counts a little of its class's. A class gains a count for each of its
 // words that was seen once, since those stand for the ones never seen.
 func (b *word) smoothed(stats []float64) []float64 {
-	n, x := b.states, b.lexicon
+	n := b.states
+	x := b.lexicon
 	of := func(table []float64, outcome int32) []float64 { return table[int(outcome)*n:][:n] }
 	shares := make([]float64, len(stats))
 	extra := make([]float64, b.symbols)
 	visits := make([]float64, n)
 	for k := range int32(b.symbols) {
-		counts, class, weight := of(stats, k), k, 1.0
+		counts := of(stats, k)
+		class := k
+		weight := 1.0
 		total := floats.Sum(counts)
 		floats.Add(visits, counts)
 		if int(k) < x.words {
-			class, weight = x.parents[k], 1/max(total, 1)
+			class = x.parents[k]
+			weight = 1 / max(total, 1)
 			if total > rareCount+0.5 { // the halves allow for rounding
 				continue
 			}
@@ -132,7 +137,8 @@ func (b *word) smoothed(stats []float64) []float64 {
 	out := slices.Clone(stats)
 	overall := floats.ScaleTo(make([]float64, n), 1/max(floats.Sum(visits), prob.NoData), visits)
 	for _, class := range x.byWidth {
-		own, wider := of(shares, class), overall
+		own := of(shares, class)
+		wider := overall
 		if x.parents[class] >= 0 {
 			wider = of(shares, x.parents[class])
 		}

@@ -32,7 +32,8 @@ func shapeOf(word string) string {
 			digits++
 		}
 	}
-	switch first, _ := utf8.DecodeRuneInString(word); {
+	first, _ := utf8.DecodeRuneInString(word)
+	switch {
 	case capitals+others+digits == 0:
 		return "symbol"
 	case capitals+others == 0:
@@ -58,7 +59,8 @@ func withoutFirst(text string) string {
 
 // classOf is a word's narrowest class. lower is the word in lower case.
 func classOf(word, lower string) wordClass {
-	c, from := wordClass{shapeOf(word), withoutFirst(lower)}, 0
+	c := wordClass{shapeOf(word), withoutFirst(lower)}
+	from := 0
 	for range longestSuffix {
 		_, size := utf8.DecodeLastRuneInString(c.suffix[:len(c.suffix)-from])
 		from += size
@@ -87,7 +89,8 @@ func (c wordClass) String() string {
 
 // parseClass undoes String, for a class that can hold a word.
 func parseClass(name string) (c wordClass, ok bool) {
-	c.shape, c.suffix, _ = strings.Cut(strings.TrimSuffix(strings.TrimPrefix(name, "["), "]"), " -")
+	inside := strings.TrimSuffix(strings.TrimPrefix(name, "["), "]")
+	c.shape, c.suffix, _ = strings.Cut(inside, " -")
 	reachable := c.suffix == strings.ToLower(c.suffix) && utf8.RuneCountInString(c.suffix) <= longestSuffix
 	return c, c.String() == name && slices.Contains(shapes, c.shape) && reachable
 }
@@ -166,10 +169,11 @@ func (x *lexicon) depth(outcome int32) (depth int) {
 
 // find is the narrowest of the lexicon's classes that holds c.
 func (x *lexicon) find(c wordClass) int32 {
-	for ; ; c = c.wider() {
+	for {
 		if code, found := x.classes[c]; found {
 			return code
 		}
+		c = c.wider()
 	}
 }
 
