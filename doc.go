@@ -18,6 +18,7 @@
 //   - Data larger than memory: [Archive] and [FitBatches], or on a cluster [FitRemote].
 //   - Rows with dates: package timeline puts them in order, and finds the absent ones.
 //   - Known states and structure: [FitOptions], [Structure] and [Model.HeldTo].
+//   - Your own optimiser or sampler: a [Likelihood] gives the exact gradient.
 //   - Other paths and made-up data: [Model.BestPaths], [Model.DrawPaths], [Sampler] and [Model.Simulate].
 //   - Judging models: [Model.Summary], [Stream.Residuals], [Evaluator] and [Classify].
 package trellis

@@ -187,10 +187,10 @@ func TestOnlyWhatTheDataSpeakToIsCounted(t *testing.T) {
 }
 
 func TestIntervalsBeyondTheLimitAreRefusedBeforeTheFit(t *testing.T) {
-	o := trellis.FitOptions{States: 2, MaxStates: 25, Intervals: "information"}
+	o := trellis.FitOptions{States: 2, MaxStates: 45, Intervals: "information"}
 	o.Progress = func(trellis.Progress) { t.Fatal("the fit has begun") }
 	_, err := trellis.Fit(t.Context(), halves(100), o)
-	wantError[trellis.OptionError](t, err, "674 free parameters")
+	wantError[trellis.OptionError](t, err, "2114 free parameters")
 }
 
 func TestTheBootstrapDropsCollapsedRefits(t *testing.T) {

@@ -3,14 +3,9 @@ package trellis
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math/rand/v2"
-	"reflect"
 	"slices"
-	"strings"
 
-	"github.com/trellis-hmm/trellis/emission"
-	"github.com/trellis-hmm/trellis/internal/covariate"
 	"github.com/trellis-hmm/trellis/internal/engine"
 	"github.com/trellis-hmm/trellis/internal/learn"
 	"github.com/trellis-hmm/trellis/series"
@@ -87,13 +82,18 @@ func (f *fitting) checkIntervalLimits() error {
 // addIntervals gives them to the model of the fitter's latest result. Where they cannot be had it
 // says why in a warning, because the fit itself is good.
 func (o *FitOptions) addIntervals(ctx context.Context, fitter *learn.Fitter, r *learn.Result, m *Model) {
-	var names []string
 	read := func(core *engine.Model) (values []float64) {
-		(&Model{core: core, states: m.states}).parameters(func(_ func() string, v float64) { values = append(values, v) })
+		for _, p := range learn.Parameters(core, m.states) {
+			values = append(values, p.Values...)
+		}
 		return values
 	}
-	top := &Model{core: r.Maximiser, states: m.states} // a floor can add a parameter
-	top.parameters(func(name func() string, _ float64) { names = append(names, name()) })
+	var names []string
+	for _, p := range learn.Parameters(r.Maximiser, m.states) { // the final model may have more, for its floors
+		for i := range p.Values {
+			names = append(names, p.Entry(i))
+		}
+	}
 	estimates, err := o.estimates(ctx, fitter, r, read)
 	s := m.fit
 	switch {
@@ -113,7 +113,7 @@ func (o *FitOptions) estimates(ctx context.Context, fitter *learn.Fitter, r *lea
 	if r.Stop != learn.Converged {
 		return nil, OptionError("they hold only at a maximum, and the fit has not converged")
 	}
-	maximum, err := fitter.Maximum(ctx, r)
+	maximum, err := fitter.Maximum(ctx, r, o.Intervals == "information")
 	if err != nil {
 		return nil, err
 	}
@@ -127,87 +127,4 @@ func (o *FitOptions) estimates(ctx context.Context, fitter *learn.Fitter, r *lea
 		}
 		return m.Schema.Arrange(data)
 	}, read)
-}
-
-// parameters visits every number of the model's file, with a way to name it.
-func (m *Model) parameters(visit func(name func() string, value float64)) {
-	s := m.Spec()
-	walk("start", reflect.ValueOf(s.Start), [][]string{m.states}, visit)
-	for from, state := range m.states {
-		for slot, end := m.core.Moves.Typical().Slots(from); slot < end; slot++ {
-			visit(func() string {
-				return fmt.Sprintf("transition[%s][%s]", state, m.states[m.core.Moves.Typical().Target(slot)])
-			}, m.core.Moves.Typical().Probs[slot])
-		}
-	}
-	walk("effects", reflect.ValueOf(s.Effects), [][]string{m.Features(), m.states, m.states}, visit)
-	for b, spec := range s.Emissions {
-		fields := reflect.Indirect(reflect.ValueOf(spec))
-		for i := 0; fields.Kind() == reflect.Struct && i < fields.NumField(); i++ {
-			if name, _, _ := strings.Cut(fields.Type().Field(i).Tag.Get("json"), ","); name != "" && fields.Field(i).Kind() == reflect.Slice {
-				prefix, axes := m.axes(m.core.Blocks[b], fields, name)
-				walk(prefix+name, fields.Field(i), axes, visit)
-			}
-		}
-	}
-}
-
-// axes says what the indices of one of a block's tables stand for. A lone column goes before the
-// table's name instead, and its index is left out.
-func (m *Model) axes(block emission.Block, spec reflect.Value, table string) (prefix string, axes [][]string) {
-	var columns, symbols, features []string
-	for _, f := range block.Fields() {
-		if f.Modelled() {
-			columns = append(columns, f.Name)
-			symbols = f.Symbols
-		}
-	}
-	if len(columns) == 1 {
-		prefix, columns = columns[0]+".", []string{""}
-	}
-	if field := spec.FieldByName("Covariates"); field.IsValid() {
-		covariates, _ := reflect.TypeAssert[[]series.Covariate](field)
-		if design, err := covariate.New(covariates); err == nil {
-			features = design.Names[1:]
-		}
-	}
-	switch mixture := block.Spec().Family() == "mixture"; {
-	case symbols != nil:
-		return prefix, [][]string{m.states, symbols}
-	case mixture:
-		return prefix, [][]string{m.states, nil, columns, columns}
-	case table == "cov":
-		return prefix, [][]string{m.states, columns, columns}
-	case table == "effects":
-		return prefix, [][]string{m.states, columns, features}
-	}
-	return prefix, [][]string{m.states, columns}
-}
-
-// walk visits the numbers in nested lists. An index that has no name counts from 1.
-func walk(name string, v reflect.Value, axes [][]string, visit func(func() string, float64)) {
-	var path []int
-	named := func() string {
-		full := name
-		for depth, i := range path {
-			if depth >= len(axes) || i >= len(axes[depth]) {
-				full += fmt.Sprintf("[%d]", i+1)
-			} else if axes[depth][i] != "" {
-				full += "[" + axes[depth][i] + "]"
-			}
-		}
-		return full
-	}
-	var descend func(reflect.Value)
-	descend = func(v reflect.Value) {
-		if v.Kind() == reflect.Float64 {
-			visit(named, v.Float())
-		}
-		for i := 0; v.Kind() == reflect.Slice && i < v.Len(); i++ {
-			path = append(path, i)
-			descend(v.Index(i))
-			path = path[:len(path)-1]
-		}
-	}
-	descend(v)
 }

@@ -34,7 +34,11 @@ func FitRemote(ctx context.Context, data Remote, o FitOptions) (*Model, error) {
 		return nil, OptionError("remote data need a sample, a way to make a pass, and their counts of steps and sequences")
 	}
 	f := o.newFitting()
-	return f.fit(ctx, &learn.Remote{
+	return f.fit(ctx, f.remoteSource(ctx, data))
+}
+
+func (f *fitting) remoteSource(ctx context.Context, data Remote) learn.Source {
+	return &learn.Remote{
 		Sample: learn.Memory{Data: data.Sample}, AllSteps: data.Steps, AllSequences: data.Sequences,
 		Encode: f.encodeTask,
 		Run: func(tasks [][]byte, size int) ([]float64, error) {
@@ -44,7 +48,7 @@ func FitRemote(ctx context.Context, data Remote, o FitOptions) (*Model, error) {
 			}
 			return sums, err
 		},
-	})
+	}
 }
 
 // RunTask runs one of the tasks that a [Remote] is given, on the machine where some of the data are.

@@ -14,8 +14,8 @@ import (
 
 // far serves data of equally long sequences as if from elsewhere, one sequence at a time.
 type far struct {
-	data           *series.Batch
-	passes, widest int
+	data                  *series.Batch
+	passes, widest, tasks int
 }
 
 func (f *far) remote(sampled int) trellis.Remote {
@@ -23,7 +23,9 @@ func (f *far) remote(sampled int) trellis.Remote {
 }
 
 func (f *far) expect(_ context.Context, tasks [][]byte) (all []float64, err error) {
-	f.passes, f.widest = f.passes+1, max(f.widest, len(tasks))
+	f.passes++
+	f.tasks += len(tasks)
+	f.widest = max(f.widest, len(tasks))
 	sequences := func(yield func(*series.Batch, error) bool) {
 		for _, end := range f.data.Ends(nil) {
 			if !yield(f.data.Slice(end-f.data.Lengths[0], end), nil) {
@@ -127,5 +129,25 @@ func TestRemoteDataBeyondTheSample(t *testing.T) {
 	remote.Expect = func(context.Context, [][]byte) ([]float64, error) { return nil, lost }
 	if _, err := trellis.FitRemote(t.Context(), remote, o); !errors.Is(err, lost) {
 		t.Errorf("a failed pass gave %v", err)
+	}
+}
+
+func TestIntervalsTakeAboutOneEStepForEachParameter(t *testing.T) {
+	const n, parameters = 8, 79
+	moves := fill(n, n, func(i, j int) float64 { return map[bool]float64{true: 0.65, false: 0.05}[i == j] })
+	s := levels(slices.Repeat([]float64{1.0 / n}, n), moves, 0, 4, 8, 12, 16, 20, 24, 28)
+	data, _ := simulated(s, 1, 2, 2000)
+	eSteps := func(intervals string) int {
+		f := &far{data: data}
+		o := trellis.FitOptions{Init: must(trellis.New(s)), Intervals: intervals}
+		if got := must(trellis.FitRemote(t.Context(), f.remote(300), o)).Summary(); got.Parameters != parameters || got.Warnings != nil {
+			t.Fatalf("%d parameters, with the warnings %v", got.Parameters, got.Warnings)
+		}
+		return f.tasks
+	}
+	extra := eSteps("information") - eSteps("")
+	t.Log(extra, "E-steps")
+	if extra < parameters || extra > parameters*3/2 {
+		t.Errorf("the intervals of %d parameters take %d E-steps", parameters, extra)
 	}
 }

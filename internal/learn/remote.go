@@ -30,6 +30,9 @@ type Pass struct {
 	Discount float64
 	// First asks for every value to be checked, and for a census.
 	First bool
+	// FreeValues, for a gradient, has the bits of each block's free values. A model file leaves open how
+	// some of those are chosen, and the gradient is taken in them. JSON has no infinite numbers.
+	FreeValues [][]uint64
 }
 
 // A pendingTask is one E-step that waits for a pass.
@@ -62,7 +65,11 @@ func (r *Remote) Census() (Census, bool) { return r.census, r.census.Rows > 0 }
 
 // Expect implements Source.
 func (r *Remote) Expect(_ *engine.Runner, m *engine.Model, request Request) (Expectation, error) {
-	text, decoded, err := r.Encode(unguided(m), Pass{Request: request, Discount: r.discount, First: r.census.Rows == 0})
+	pass := Pass{Request: request, Discount: r.discount, First: r.census.Rows == 0}
+	if request.Gradient {
+		pass.FreeValues = freeValues(m)
+	}
+	text, decoded, err := r.Encode(unguided(m), pass)
 	if err != nil {
 		return Expectation{}, err
 	}

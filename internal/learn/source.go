@@ -44,6 +44,20 @@ type Source interface {
 type Request struct {
 	// Rules are those that guide the model's blocks. A model file does not record them.
 	Rules []emission.Rules
+	// Gradient asks for the statistics of the gradient, beside those of the M-step.
+	Gradient bool
+}
+
+// gatherer gives the form of a model that gathers those statistics.
+func (r Request) gatherer(m *engine.Model) *engine.Model {
+	if !r.Gradient {
+		return m
+	}
+	blocks := make([]emission.Block, len(m.Blocks))
+	for b, block := range m.Blocks {
+		blocks[b] = emission.Differentiate(block, m.States)
+	}
+	return m.With(m.Start, m.Moves, blocks)
 }
 
 // An Expectation is the result of an E-step.
@@ -87,7 +101,8 @@ func (s *Memory) Arrange(schema *series.Schema) (err error) {
 func (s *Memory) Sequences() int { return s.Data.Sequences() }
 
 // Expect implements Source.
-func (s *Memory) Expect(runner *engine.Runner, m *engine.Model, _ Request) (Expectation, error) {
+func (s *Memory) Expect(runner *engine.Runner, m *engine.Model, request Request) (Expectation, error) {
+	m = request.gatherer(m)
 	q := &runner.Spare
 	q.Task, q.Model, q.Data = engine.Expect, m, s.Data
 	err := runner.Run(q)
@@ -115,7 +130,8 @@ type Archive struct {
 }
 
 // Expect implements Source.
-func (s *Archive) Expect(runner *engine.Runner, m *engine.Model, _ Request) (Expectation, error) {
+func (s *Archive) Expect(runner *engine.Runner, m *engine.Model, request Request) (Expectation, error) {
+	m = request.gatherer(m)
 	stats, logLik, err := s.Archive.Expect(runner, m)
 	return Expectation{m, stats, logLik}, err
 }

@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -19,12 +20,46 @@ type Task struct {
 
 // NewTask prepares the E-step of a model that was read from a task's text.
 func NewTask(m *engine.Model, conditions engine.Conditions, pass Pass) (*Task, error) {
+	m, err := withFreeValues(m, pass.FreeValues)
+	if err != nil {
+		return nil, err
+	}
 	rules := Rules{Blocks: pass.Rules, Conditions: conditions}
 	guided, err := rules.Guided(m)
 	if err != nil {
 		return nil, err
 	}
-	return &Task{guided, pass}, nil
+	return &Task{pass.gatherer(guided), pass}, nil
+}
+
+func freeValues(m *engine.Model) [][]uint64 {
+	bits := make([][]uint64, len(m.Blocks))
+	for b, block := range m.Blocks {
+		values, _ := block.Parameters()
+		for _, v := range values {
+			bits[b] = append(bits[b], math.Float64bits(v))
+		}
+	}
+	return bits
+}
+
+func withFreeValues(m *engine.Model, bits [][]uint64) (_ *engine.Model, err error) {
+	blocks := slices.Clone(m.Blocks)
+	for b := range min(len(bits), len(blocks)) {
+		own, _ := blocks[b].Parameters()
+		if len(own) != len(bits[b]) {
+			return nil, errors.New("the task's free values do not suit its model")
+		}
+		values := make([]float64, len(own))
+		for i := range values {
+			values[i] = math.Float64frombits(bits[b][i])
+		}
+		blocks[b], err = blocks[b].WithParameters(values)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return m.With(m.Start, m.Moves, blocks), nil
 }
 
 // Size is the number of the task's sums.

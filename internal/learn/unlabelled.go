@@ -38,7 +38,8 @@ func Weigh(data *series.Batch, layout *engine.Layout, weight float64) Source {
 }
 
 // Expect implements Source.
-func (s *weighted) Expect(runner *engine.Runner, m *engine.Model, _ Request) (Expectation, error) {
+func (s *weighted) Expect(runner *engine.Runner, m *engine.Model, request Request) (Expectation, error) {
+	m = request.gatherer(m)
 	sum := Expectation{Model: m, Stats: make(engine.Stats, m.StatsSize())}
 	add := func(source Source, m *engine.Model, weight float64) error {
 		term, err := source.Expect(runner, m, Request{})

@@ -7,6 +7,7 @@ import (
 	"github.com/trellis-hmm/trellis/emission"
 	"github.com/trellis-hmm/trellis/internal/engine"
 	"github.com/trellis-hmm/trellis/internal/prob"
+	"github.com/trellis-hmm/trellis/series"
 )
 
 // A vector is a model's parameters free of constraints: the logs of start, those of the moves, then each block's.
@@ -21,6 +22,15 @@ func (v vector) begin(block int) int {
 		return v.moves
 	}
 	return v.ends[block-1]
+}
+
+// fieldsAt gives the fields of the part of a model to which a value of its vector belongs.
+func (v vector) fieldsAt(m *engine.Model, at int) []series.Field {
+	if at < v.moves {
+		return m.Moves.Fields()
+	}
+	block, _ := slices.BinarySearch(v.ends, at+1)
+	return m.Blocks[block].Fields()
 }
 
 func vectorOf(m *engine.Model) vector {

@@ -36,7 +36,11 @@ type Moves interface {
 	// Gradient is that of the log-likelihood in Parameters, given the statistics of these very moves.
 	Gradient(stats []float64) []float64
 
-	// Parameters, WithParameters, FreeGroups and Freedom are as for an [emission.Block].
+	// Description lists the tables of the model file, whose values the caller must not change. Their entries
+	// stand in the order of Parameters, each for one free value.
+	Description(states []string) []emission.Parameter
+	// Parameters, WithParameters, FreeGroups and Freedom are as for an [emission.Block]. The free values
+	// begin with the logs of Typical's slots.
 	Parameters() (values, scales []float64)
 	WithParameters(values []float64) Moves
 	FreeGroups() [][]int
