@@ -52,6 +52,7 @@ var verbs = map[string]verb{
 	"report": on(page), "explain": on(lesson),
 
 	"fit": fit, "await": on(await), "reestimate": on(reestimate),
+	"likelihood": on(newLikelihood), "gradient": on(gradient), "model_at": on(modelAt),
 	"fit_remote": fitRemote, "answer": on(answer), "task": loadTask, "expect": on(expect),
 }
 

@@ -11,6 +11,7 @@ from .classifying import classify
 from .errors import DataError, DataWarning, FitWarning, ImpossibleError, ModelError, OptionError, TrellisError
 from .fitting import fit
 from .hmm import from_hmmlearn
+from .likelihood import Likelihood
 from .model import Model
 from .pages import Lesson, Page
 from .path import Path
@@ -22,6 +23,7 @@ __all__ = [
     "FitWarning",
     "ImpossibleError",
     "Lesson",
+    "Likelihood",
     "Model",
     "ModelError",
     "OptionError",
