@@ -4,6 +4,10 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/optimize"
 
 	"github.com/trellis-hmm/trellis"
 	"github.com/trellis-hmm/trellis/emission"
@@ -88,4 +92,43 @@ func ExampleFit() {
 	// s1 mean 5, sd 1.155
 	// s2 mean 60, sd 2
 	// converged
+}
+
+func ExampleLikelihood() {
+	data := series.OfSymbols("umbrella", strings.Fields("yes yes yes no yes yes no no no no yes no no no yes yes yes yes no no")...)
+	known := trellis.Structure{Hold: []string{"emissions"}, Start: "stationary"}
+	likelihood, err := weather().NewLikelihood(data, trellis.LikelihoodOptions{Structure: known})
+	if err != nil {
+		log.Fatal(err)
+	}
+	at := func(values []float64) (logLik float64, gradient []float64) {
+		logLik, gradient, err := likelihood.Gradient(values)
+		if err != nil {
+			log.Fatal(err)
+		}
+		return logLik, gradient
+	}
+	problem := optimize.Problem{ // which is minimised
+		Func: func(values []float64) float64 {
+			logLik, _ := at(values)
+			return -logLik
+		},
+		Grad: func(out, values []float64) {
+			_, gradient := at(values)
+			floats.ScaleTo(out, -1, gradient)
+		},
+	}
+	found, err := optimize.Minimize(problem, likelihood.Values(), &optimize.Settings{GradientThreshold: 1e-6}, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	best, err := likelihood.Model(found.X)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(likelihood.Names())
+	fmt.Printf("%.3f\n", best.Spec().Transition)
+	// Output:
+	// [log transition[rain][dry] log transition[dry][rain]]
+	// [[0.651 0.349] [0.271 0.729]]
 }

@@ -62,11 +62,22 @@ func checkPlainLikelihood(t *testing.T, m *trellis.Model, data *series.Batch, o 
 	near(t, "the log-likelihood", []float64{logLik}, []float64{must(must(l.Model(nearby(l))).Score(data)).Total}, 1e-10)
 }
 
+// sampleOf draws data from a model. Bare scores cannot be drawn, so it makes those up.
+func sampleOf(m *trellis.Model) *series.Batch {
+	data := modeltest.Sample(m, 120)
+	if m.Blocks()[0].Spec().Family() == "scores" {
+		for i := range data.Numbers.Values {
+			data.Numbers.Values[i] = math.Sin(float64(i))
+		}
+	}
+	return data
+}
+
 func TestTheGradientOfEveryFamily(t *testing.T) {
 	for _, path := range must(filepath.Glob("testdata/models/*.json")) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			m := must(trellis.Load(bytes.NewReader(must(os.ReadFile(path)))))
-			data := modeltest.Sample(m, 120)
+			data := sampleOf(m)
 			checkPlainLikelihood(t, m, data, trellis.LikelihoodOptions{})
 			l := must(m.NewLikelihood(data, trellis.LikelihoodOptions{}))
 			logLik, _, err := l.Gradient(l.Values())
@@ -216,7 +227,7 @@ func TestALikelihoodRefusesBadInput(t *testing.T) {
 func TestExtremeValuesGiveAnErrorOrFiniteNumbers(t *testing.T) {
 	for _, path := range must(filepath.Glob("testdata/models/*.json")) {
 		m := must(trellis.Load(bytes.NewReader(must(os.ReadFile(path)))))
-		l := must(m.NewLikelihood(modeltest.Sample(m, 120), trellis.LikelihoodOptions{}))
+		l := must(m.NewLikelihood(sampleOf(m), trellis.LikelihoodOptions{}))
 		for k, name := range l.Names() {
 			for _, extreme := range []float64{-1e300, -800, -50, 50, 800, 1e300} {
 				values := l.Values()

@@ -2,6 +2,7 @@ package learn
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -20,6 +21,7 @@ type Objective struct {
 	model  *engine.Model // guided
 	vector vector
 	groups [][]int // for each free parameter, the values of the vector that move with it
+	isLog  []bool  // for each value of the vector, whether it is the log of a positive parameter
 }
 
 // Objective gives that of all the data, for the models that the rules allow around this one.
@@ -33,7 +35,8 @@ func (f *Fitter) Objective(m *engine.Model, rules Rules) (*Objective, error) {
 
 func (f *Fitter) objectiveAround(guided *engine.Model, rules Rules) *Objective {
 	f.rules = rules
-	return &Objective{solver: f.allData(), model: guided, vector: vectorOf(guided), groups: rules.freeGroups(guided)}
+	v := vectorOf(guided)
+	return &Objective{solver: f.allData(), model: guided, vector: v, groups: rules.freeGroups(guided), isLog: v.logs(guided)}
 }
 
 // Names names the free parameters. One that several states share has the name of the first.
@@ -81,7 +84,21 @@ func (o *Objective) Gradient(offsets []float64) (value float64, gradient []float
 	if err != nil {
 		return 0, nil, err
 	}
-	return o.differentiate(o.runner, m)
+	value, gradient, err = o.differentiate(o.runner, m)
+	if err != nil {
+		return 0, nil, err
+	}
+	// A family stops a positive parameter at its bounds, as Student's does the degrees of freedom.
+	// The objective is flat beyond them.
+	const rounding = 1e-9
+	taken := vectorOf(m).values
+	for k, offset := range offsets {
+		at := o.groups[k][0]
+		if o.isLog[at] && math.Abs(o.vector.values[at]+offset-taken[at]) > rounding {
+			gradient[k] = 0
+		}
+	}
+	return value, gradient, nil
 }
 
 // differentiate uses Fisher's identity: the gradient of the log-likelihood is that of the expected

@@ -36,3 +36,23 @@ func vectorNames(m *engine.Model, states []string) (names []string) {
 	}
 	return names
 }
+
+// logs marks the values of a model's vector that are the logs of its blocks' positive parameters.
+func (v vector) logs(m *engine.Model) []bool {
+	marks := make([]bool, len(v.values))
+	for b, block := range m.Blocks {
+		own := marks[v.begin(b):v.ends[b]]
+		size := len(own) / m.States
+		for _, p := range emission.Parameters(block, make([]string, m.States)) {
+			for _, place := range p.Free {
+				if p.Link != emission.Log || place < 0 || place >= size {
+					continue
+				}
+				for j := range m.States {
+					own[j*size+place] = true
+				}
+			}
+		}
+	}
+	return marks
+}
