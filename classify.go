@@ -60,9 +60,11 @@ func NewClassifier(classes []Class, threads int) (*Classifier, error) {
 	if len(classes) < 2 {
 		return nil, OptionError("classifying needs at least two models")
 	}
-	c, even := &Classifier{classes: slices.Clone(classes)}, !slices.ContainsFunc(classes, func(c Class) bool { return c.Prior != 0 })
+	c := &Classifier{classes: slices.Clone(classes)}
+	even := !slices.ContainsFunc(classes, func(c Class) bool { return c.Prior != 0 })
 	for k, class := range classes {
-		switch name := series.Quote(class.Name); {
+		name := series.Quote(class.Name)
+		switch {
 		case class.Model == nil:
 			return nil, OptionError("the class " + name + " has no model")
 		case !(class.Prior >= 0 && class.Prior <= math.MaxFloat64):
@@ -168,9 +170,11 @@ func (c *Classifier) Add(batch *series.Batch) error {
 	if err := batch.Validate(); err != nil {
 		return err
 	}
-	runs, from := make([]run, batch.Sequences()), 0
+	runs := make([]run, batch.Sequences())
+	from := 0
 	for i, end := range batch.Ends(nil) {
-		runs[i], from = run{int(c.registry.ID(batch.Name(i))), from, end}, end
+		runs[i] = run{int(c.registry.ID(batch.Name(i))), from, end}
+		from = end
 		if runs[i].sequence == len(c.ruledOut) {
 			c.ruledOut = append(c.ruledOut, make([]bool, len(c.classes)))
 			for k, logPrior := range c.logPriors {
@@ -199,7 +203,8 @@ func (c *Classifier) score(class int, batch *series.Batch, runs []run) error {
 	if place == nil {
 		return err
 	}
-	at, row := 0, place.Row-c.streams[class].Rows()
+	at := 0
+	row := place.Row - c.streams[class].Rows()
 	for ; row >= runs[at].to-runs[at].from; at++ {
 		row -= runs[at].to - runs[at].from
 	}

@@ -94,7 +94,8 @@ func (e *Evaluator) Add(batch *series.Batch) error {
 	if err != nil {
 		return err
 	}
-	alphabet, labels := batch.Symbols.Alphabets[column], make([]int32, batch.Steps())
+	alphabet := batch.Symbols.Alphabets[column]
+	labels := make([]int32, batch.Steps())
 	recode := slices.Repeat([]int32{series.Missing}, len(alphabet))
 	for t := range labels {
 		code := batch.Symbols.Codes[t*len(batch.Symbols.Columns)+column]

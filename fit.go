@@ -169,7 +169,7 @@ func (o *FitOptions) checkInit() error {
 		return optionf("a starting model fixes its blocks, so the option %s cannot go with it", o.Shared.Chosen()[0])
 	case o.Starts > 0:
 		return OptionError("a starting model is the only start, so the option starts cannot go with it")
-	case o.Init.core.Varies() && len(o.Covariates) > 0:
+	case o.Init.movesHaveCovariates() && len(o.Covariates) > 0:
 		return OptionError("the starting model has its covariates already; give it or them, not both")
 	}
 	return nil

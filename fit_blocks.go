@@ -35,7 +35,8 @@ func (f *fitting) planBlocks(columns []string, profile profiler) error {
 				return optionf("the family %s of %s has no option %s; it is for %s", family.Name, series.List(block.Columns), option, familiesThat(takes(option)))
 			}
 		}
-		block.Family, block.Options = family.Name, block.Inherit(f.Shared, family)
+		block.Family = family.Name
+		block.Options = block.Inherit(f.Shared, family)
 		f.blocks = append(f.blocks, plannedBlock{block, family})
 	}
 	for _, option := range f.Shared.Chosen() {
@@ -170,7 +171,8 @@ func (b plannedBlock) blank(profiles, given []series.Profile) ([]emission.Spec, 
 func suits(p series.Profile, family emission.Family) error {
 	const mostSymbols, fewRows = 1 << 20, 50
 	var reason string
-	switch distinct := len(p.Symbols); {
+	distinct := len(p.Symbols)
+	switch {
 	case family.Symbolic && p.Symbols == nil:
 		reason = "holds numbers, and " + family.Name + " is for symbols"
 	case !family.Symbolic && p.Symbols != nil:

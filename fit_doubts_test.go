@@ -209,7 +209,7 @@ func TestTheBootstrapKeepsAMultinomialsTotals(t *testing.T) {
 	}
 }
 
-// With one start a search seldom finds the best of four states, so only climbing from the smaller models keeps the order.
+// With one start a search seldom finds the best of four states, so only EM from the smaller models keeps the order.
 func TestCovariatesNeverLowerTheMaximum(t *testing.T) {
 	data := lastColumn("examples/gnp.csv")
 	blocks := []trellis.BlockOptions{{Columns: data.Numbers.Columns}}

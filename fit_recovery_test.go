@@ -113,7 +113,7 @@ func TestFitRecoversEveryFamily(t *testing.T) {
 	}
 }
 
-// recover wants the search to do as well as a climb from the truth, and to end near the truth.
+// recover wants the search to do as well as EM from the truth, and to end near the truth.
 func (c truth) recover(t *testing.T, rng *rand.Rand, states int, missing float64) {
 	const stepsPerState, standardErrors = 250, 8
 	model := evenChain(states, 0.95, firstStates(c.spec, states))
@@ -122,7 +122,7 @@ func (c truth) recover(t *testing.T, rng *rand.Rand, states int, missing float64
 	m := fitted(t, data, trellis.FitOptions{States: states, Blocks: []trellis.BlockOptions{block}})
 	wantSound(t, m)
 	if got, want := m.Summary().Maximum, fitted(t, data, trellis.FitOptions{Init: model}).Summary().Maximum; got < want-0.01 {
-		t.Errorf("the search reaches %v, and a climb from the truth %v", got, want)
+		t.Errorf("the search reaches %v, and EM from the truth %v", got, want)
 	}
 	got, _ := must(trellis.New(m.Spec())).Blocks()[0].Parameters() // a fitted ar block works about another origin
 	want, scales := model.Blocks()[0].Parameters()

@@ -120,7 +120,8 @@ func (f *fitting) annotations() engine.Annotations {
 
 func (f *fitting) checkStateRange() error {
 	least, most := f.stateRange()
-	named, rows := len(f.labels.names), f.fitter.UsableSteps()
+	named := len(f.labels.names)
+	rows := f.fitter.UsableSteps()
 	switch {
 	case most == 1 && len(f.Covariates) > 0:
 		return OptionError("one state has no moves for a covariate to steer; ask for more states, or regress the emissions on it")
@@ -270,7 +271,8 @@ func chooseByBIC(fits []*Model) *Model {
 	}
 	best.fit.Compared = compared
 	if fits[len(fits)-1].fit.Stopped == string(learn.Interrupted) {
-		best.fit.Converged, best.fit.Stopped = false, string(learn.Interrupted)
+		best.fit.Converged = false
+		best.fit.Stopped = string(learn.Interrupted)
 	}
 	return best
 }

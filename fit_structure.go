@@ -34,7 +34,7 @@ type Structure struct {
 	Priors Priors   `json:"priors,omitzero"`
 }
 
-// Priors are imagined data that a fit adds to the real.
+// Priors are counts and observations that a fit adds to those of the data.
 type Priors struct {
 	// Pseudocount is added to the count of each move that is allowed, and of each symbol. By default it
 	// is 0.1 with labels, and otherwise none. Below zero it is none.
@@ -58,7 +58,7 @@ func optionf(format string, args ...any) error { return OptionError(fmt.Sprintf(
 func (o *FitOptions) checkStructure() error {
 	_, knownStart := startRules[o.Start]
 	p := &o.Priors
-	varies := len(o.Covariates) > 0 || o.Init != nil && o.Init.core.Varies()
+	varies := len(o.Covariates) > 0 || o.Init != nil && o.Init.movesHaveCovariates()
 	counts := slices.Concat(append(slices.Clone(p.Transition), p.Start, []float64{max(p.Pseudocount, 0)})...)
 	switch {
 	case !knownStart:
@@ -132,11 +132,12 @@ func (o *FitOptions) ties(states []string) (ties [][]int, err error) {
 	if _, err := marked("ties", slices.Concat(o.Ties...), states); err != nil && len(o.Ties) > 0 {
 		return nil, OptionError(err.Error())
 	}
-	for _, group := range o.Ties {
-		ties = append(ties, nil)
-		for _, name := range group {
-			ties[len(ties)-1] = append(ties[len(ties)-1], slices.Index(states, name))
+	for _, names := range o.Ties {
+		var group []int
+		for _, name := range names {
+			group = append(group, slices.Index(states, name))
 		}
+		ties = append(ties, group)
 	}
 	return ties, nil
 }
@@ -185,13 +186,15 @@ func (o *FitOptions) addPriors(r *learn.Rules, n int, like *engine.Model, profil
 	if p.Pseudocount == 0 && r.Labelled {
 		p.Pseudocount = smoothing
 	}
-	switch ragged := func(row []float64) bool { return len(row) != n }; {
+	ragged := func(row []float64) bool { return len(row) != n }
+	switch {
 	case p.Start != nil && ragged(p.Start) || p.Transition != nil && (len(p.Transition) != n || slices.ContainsFunc(p.Transition, ragged)):
 		return optionf("the priors on the start and the transitions must have a count for each of the %d states, and each pair", n)
 	case p.Blocks != nil && len(p.Blocks) != len(like.Blocks):
 		return optionf("there are %d priors for %d blocks", len(p.Blocks), len(like.Blocks))
 	}
-	r.StartCounts, p.Pseudocount = p.Start, max(p.Pseudocount, 0)
+	r.StartCounts = p.Start
+	p.Pseudocount = max(p.Pseudocount, 0)
 	if p.Pseudocount > 0 || p.Sticky > 0 || p.Transition != nil {
 		r.MoveCount = func(from, to int) float64 {
 			count := p.Pseudocount
@@ -201,7 +204,7 @@ func (o *FitOptions) addPriors(r *learn.Rules, n int, like *engine.Model, profil
 			if p.Transition != nil {
 				count += p.Transition[from][to]
 			}
-			if like.Varies() { // a logit has no count to stop at 0
+			if len(like.Moves.Fields()) > 0 { // a logit has no count to stop at 0
 				return math.Max(count, 0)
 			}
 			return count

@@ -36,7 +36,7 @@ type Candidate struct {
 	States int `json:"states"`
 	// Maximum is the log-likelihood reached, with any labels and weights, before the floors and the evened start.
 	Maximum float64 `json:"maximum"`
-	// Parameters counts those that the data can speak to.
+	// Parameters counts those that the data can determine.
 	Parameters int     `json:"parameters"`
 	AIC        float64 `json:"aic"`
 	BIC        float64 `json:"bic"`

@@ -30,7 +30,7 @@ func (f *fitting) survey(source learn.Source) error {
 		}
 		return p, nil
 	}
-	f.like, err = f.beginning(columns, profile)
+	f.like, err = f.initialModel(columns, profile)
 	if err != nil {
 		return err
 	}
@@ -86,8 +86,8 @@ func (f *fitting) findLabels(source learn.Source) (err error) {
 	return err
 }
 
-// beginning is the starting model, or else a blank one of a single state, with the covariates.
-func (f *fitting) beginning(columns []string, profile profiler) (like *Model, err error) {
+// initialModel is the starting model, or else a blank one of a single state, with the covariates.
+func (f *fitting) initialModel(columns []string, profile profiler) (like *Model, err error) {
 	if f.Init != nil {
 		like = &Model{core: f.Init.free(), states: f.Init.states, sequence: f.Init.sequence}
 	} else {
@@ -152,7 +152,8 @@ func (f *fitting) checkCodes(source learn.Source, surveys map[string]*series.Sur
 }
 
 func findCode(data *series.Batch, column string, code float64, reason string) error {
-	at, width := slices.Index(data.Numbers.Columns, column), len(data.Numbers.Columns)
+	at := slices.Index(data.Numbers.Columns, column)
+	width := len(data.Numbers.Columns)
 	for row := range data.Steps() {
 		if data.Numbers.Values[row*width+at] == code {
 			return &CodeError{&series.ValueError{Place: data.Locate(row), Column: column, Reason: reason}, code}

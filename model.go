@@ -44,7 +44,8 @@ func (m *Model) Timing() series.Timing { return m.timing }
 // WithTiming returns the model with that recorded, and with any warnings about the times in its summary.
 func (m *Model) WithTiming(t series.Timing, warnings ...string) *Model {
 	timed := *m
-	timed.timing, timed.fit = t, m.fit.clone()
+	timed.timing = t
+	timed.fit = m.fit.clone()
 	if timed.fit != nil {
 		timed.fit.Warnings = append(timed.fit.Warnings, warnings...)
 	}

@@ -63,6 +63,8 @@ func (m *Model) Features() []string {
 	return slices.Clone(logit.Design.Names[1:])
 }
 
+func (m *Model) movesHaveCovariates() bool { return len(m.core.Moves.Fields()) > 0 }
+
 // given lists the columns that the model is conditioned on.
 func given(schema *series.Schema) []string {
 	columns := schema.Given().Observed().Empty()

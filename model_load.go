@@ -44,7 +44,8 @@ type modelFile struct {
 // Load reads a model file. A fault in it is a [ModelError].
 func Load(r io.Reader) (*Model, error) {
 	// Data that are given as the model by mistake can be huge, and their start is enough to refuse them.
-	in, most := bufio.NewReader(r), MaxModelBytes+1
+	in := bufio.NewReader(r)
+	most := MaxModelBytes + 1
 	if start, _ := in.Peek(in.Size()); bytes.IndexByte(start, '{') < 0 && len(bytes.TrimSpace(start)) > 0 {
 		most = in.Size()
 	}
@@ -212,7 +213,8 @@ func refuseAmbiguity(text []byte) error {
 			objects = objects[:len(objects)-1]
 		case ':':
 			const mostFields = 100 // any more are refused as unknown
-			fields, name := &objects[len(objects)-1], strings.ToLower(string(latest))
+			fields := &objects[len(objects)-1]
+			name := strings.ToLower(string(latest))
 			if slices.Contains(*fields, name) {
 				return fault(lineOf(text, at), "gives the field %s a second time; keep one", series.Quote(name))
 			}

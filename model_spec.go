@@ -85,7 +85,8 @@ func New(s Spec) (*Model, error) {
 
 // marked checks a field that names some states, and marks them.
 func marked(field string, names, states []string) ([]bool, error) {
-	marks, find := make([]bool, len(states)), series.Field{Symbols: states}.Coder()
+	marks := make([]bool, len(states))
+	find := series.Field{Symbols: states}.Coder()
 	for _, name := range names {
 		j, known := find(name)
 		if !known {
@@ -164,7 +165,8 @@ func buildBlocks(specs []emission.Spec, states int) ([]emission.Block, error) {
 	if len(specs) == 0 {
 		return nil, fault("emissions", "is empty, and needs at least one block")
 	}
-	blocks, modelled := make([]emission.Block, len(specs)), map[string]bool{}
+	blocks := make([]emission.Block, len(specs))
+	modelled := map[string]bool{}
 	for b, spec := range specs {
 		field := fmt.Sprintf("emissions[%d]", b)
 		if spec == nil {
@@ -197,7 +199,8 @@ func within(field string, err error) error {
 func (m *Model) Spec() Spec {
 	const mostTableStates = 32
 	s := Spec{States: m.States(), Start: slices.Clone(m.core.Start), Sequence: m.sequence, Timing: m.timing, Fit: m.fit.clone()}
-	moves, n := m.core.Moves.Typical(), len(m.states)
+	moves := m.core.Moves.Typical()
+	n := len(m.states)
 	if !moves.Sparse() || n <= mostTableStates {
 		s.Transition = moves.Table()
 	}
@@ -205,7 +208,11 @@ func (m *Model) Spec() Spec {
 		if m.core.End != nil && m.core.End[from] {
 			s.End = append(s.End, name)
 		}
-		for slot, end := moves.Slots(from); s.Transition == nil && slot < end; slot++ {
+		if s.Transition != nil {
+			continue
+		}
+		begin, end := moves.Slots(from)
+		for slot := begin; slot < end; slot++ {
 			s.Edges = append(s.Edges, Edge{name, m.states[moves.Target(slot)], moves.Probs[slot]})
 		}
 	}

@@ -77,7 +77,9 @@ func (b *Batch) Beside(other *Batch) (*Batch, error) {
 }
 
 func beside[T any](left, right []T, steps int) []T {
-	out, l, r := make([]T, 0, len(left)+len(right)), len(left)/steps, len(right)/steps
+	out := make([]T, 0, len(left)+len(right))
+	l := len(left) / steps
+	r := len(right) / steps
 	for t := range steps {
 		out = append(append(out, left[t*l:][:l]...), right[t*r:][:r]...)
 	}
@@ -120,7 +122,8 @@ func (b *Batch) Ends(ends []int) []int {
 func (b *Batch) Slice(from, to int) *Batch {
 	out := &Batch{Numbers: b.Numbers, Symbols: b.Symbols}
 	d, s := len(b.Numbers.Columns), len(b.Symbols.Columns)
-	out.Numbers.Values, out.Symbols.Codes = b.Numbers.Values[from*d:to*d], b.Symbols.Codes[from*s:to*s]
+	out.Numbers.Values = b.Numbers.Values[from*d : to*d]
+	out.Symbols.Codes = b.Symbols.Codes[from*s : to*s]
 	return out
 }
 
@@ -158,7 +161,8 @@ func (b *Batch) Erase(row int) {
 func (b *Batch) Locate(row int) Place {
 	sequence, step := 0, row
 	for sequence < len(b.Lengths)-1 && step >= b.Lengths[sequence] {
-		sequence, step = sequence+1, step-b.Lengths[sequence]
+		step -= b.Lengths[sequence]
+		sequence++
 	}
 	return Place{Sequence: b.Name(sequence), Step: step + 1, Row: row}
 }

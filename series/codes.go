@@ -26,7 +26,8 @@ func (w *codeWatch) add(x float64) {
 	case w.others == 0:
 		w.low, w.high, w.others = x, x, 1
 	default:
-		w.low, w.high = min(w.low, x), max(w.high, x)
+		w.low = min(w.low, x)
+		w.high = max(w.high, x)
 		w.others++
 	}
 }
@@ -48,7 +49,8 @@ func looksLikeACode(x float64) bool {
 	if size == math.MaxFloat64 || slices.Contains(fillValues, float32(x)) {
 		return true
 	}
-	single, double := digitsOf(size, 32), digitsOf(size, 64)
+	single := digitsOf(size, 32)
+	double := digitsOf(size, 64)
 	if size >= 1e9 && (double == "1" || single == "1" && float64(float32(x)) == x) {
 		return true
 	}
@@ -76,7 +78,8 @@ func (w *codeWatch) suspects() (codes []float64, low, high float64) {
 		if w.others >= fewestOthers && (far || loneNegative) {
 			codes = append(codes, x)
 		} else {
-			low, high = min(low, x), max(high, x)
+			low = min(low, x)
+			high = max(high, x)
 		}
 	}
 	return codes, low, high

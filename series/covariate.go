@@ -5,7 +5,7 @@ package series
 type Covariate struct {
 	Column string  `json:"column"`
 	Centre float64 `json:"centre,omitempty"`
-	// Spread is about how far the number strays from Centre, or 0 for 1. It paces learning, and changes no query.
+	// Spread is about how far the number strays from Centre, or 0 for 1. It sets the size of a fit's steps, and changes no query.
 	Spread  float64  `json:"spread,omitempty"`
 	Symbols []string `json:"symbols,omitempty"`
 }

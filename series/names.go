@@ -35,7 +35,8 @@ func expand(name string, columns []string) (found []string, err error) {
 	case indexOf(columns, name) >= 0:
 		return nil, nil
 	case isRange:
-		from, to := indexOf(columns, first), indexOf(columns, last)
+		from := indexOf(columns, first)
+		to := indexOf(columns, last)
 		if from < 0 || to < from {
 			return nil, &ColumnError{name, "is no range; name its first column and then its last, among " + List(columns)}
 		}

@@ -66,18 +66,21 @@ func (s *Survey) add(x float64) {
 	s.codes.add(x)
 	p.Present++
 	if x < p.Min || x > p.Max {
-		p.Min, p.Max = min(p.Min, x), max(p.Max, x)
+		p.Min = min(p.Min, x)
+		p.Max = max(p.Max, x)
 	}
 	s.wait--
 	if s.wait > 0 {
 		return
 	}
-	s.sample, s.wait = append(s.sample, x), s.every
+	s.sample = append(s.sample, x)
+	s.wait = s.every
 	if len(s.sample) == thinning*kept {
 		for k := range kept {
 			s.sample[k] = s.sample[thinning*k]
 		}
-		s.sample, s.every = s.sample[:kept], thinning*s.every
+		s.sample = s.sample[:kept]
+		s.every = thinning * s.every
 	}
 }
 

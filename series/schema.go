@@ -76,7 +76,8 @@ func (s *Schema) Arrange(b *Batch) (*Batch, error) {
 	if err := b.Validate(); err != nil {
 		return nil, err
 	}
-	numbersFit, symbolsFit := s.numbersFit(b), s.symbolsFit(b)
+	numbersFit := s.numbersFit(b)
+	symbolsFit := s.symbolsFit(b)
 	if numbersFit && symbolsFit {
 		return b, nil
 	}
@@ -136,7 +137,9 @@ func (b *Batch) Find(name string, symbolic bool) (int, error) {
 }
 
 func (s *Schema) arrangeNumbers(b *Batch) ([]float64, error) {
-	from, to, ends := len(b.Numbers.Columns), len(s.Numbers), b.Ends(nil)
+	from := len(b.Numbers.Columns)
+	to := len(s.Numbers)
+	ends := b.Ends(nil)
 	values := make([]float64, b.Steps()*to)
 	for i, f := range s.Numbers {
 		source, err := b.Find(f.Name, false)
@@ -159,14 +162,17 @@ func (s *Schema) arrangeNumbers(b *Batch) ([]float64, error) {
 
 func (s *Schema) arrangeSymbols(b *Batch) ([]int32, error) {
 	const unknown = Missing - 1
-	from, to, steps := len(b.Symbols.Columns), len(s.Symbols), b.Steps()
+	from := len(b.Symbols.Columns)
+	to := len(s.Symbols)
+	steps := b.Steps()
 	codes := make([]int32, steps*to)
 	for i, f := range s.Symbols {
 		source, err := b.Find(f.Name, true)
 		if err != nil {
 			return nil, err
 		}
-		alphabet, coder := b.Symbols.Alphabets[source], f.Coder()
+		alphabet := b.Symbols.Alphabets[source]
+		coder := f.Coder()
 		recode := append(make([]int32, 0, len(alphabet)+1), Missing) // at code+1
 		for _, symbol := range alphabet {
 			code, known := coder(symbol)

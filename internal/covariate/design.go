@@ -117,11 +117,13 @@ func (d *Design) Tile(out, numbers []float64, stride int, codes [][]int32, rows 
 	for _, c := range d.covariates {
 		if c.Symbols == nil {
 			for r := range rows {
-				x, m := row(numbers, r*stride+number), c.Centre
+				x := row(numbers, r*stride+number)
+				m := c.Centre
 				z := row(out, r*k+feature)
 				z[0], z[1], z[2], z[3], z[4], z[5], z[6], z[7] = x[0]-m, x[1]-m, x[2]-m, x[3]-m, x[4]-m, x[5]-m, x[6]-m, x[7]-m
 			}
-			feature, number = feature+1, number+1
+			feature++
+			number++
 			continue
 		}
 		for r := range rows {
@@ -133,7 +135,8 @@ func (d *Design) Tile(out, numbers []float64, stride int, codes [][]int32, rows 
 				}
 			}
 		}
-		feature, codes = feature+len(c.Symbols)-1, codes[1:]
+		feature += len(c.Symbols) - 1
+		codes = codes[1:]
 	}
 }
 

@@ -87,7 +87,8 @@ func Aliased(products mat.Symmetric) (count int) {
 // is always zero gets the scale 0.
 func correlations(products mat.Symmetric) (*mat.SymDense, []float64) {
 	size := products.SymmetricDim()
-	scaled, scales := mat.NewSymDense(size, nil), make([]float64, size)
+	scaled := mat.NewSymDense(size, nil)
+	scales := make([]float64, size)
 	for i := range size {
 		if products.At(i, i) > 0 {
 			scales[i] = 1 / math.Sqrt(products.At(i, i))

@@ -17,7 +17,7 @@ type Result struct {
 	Model, Maximiser *engine.Model
 	// LogLik is Model's, of the data without their labels and weights. Maximum is Maximiser's, with them.
 	LogLik, Maximum float64
-	// Parameters counts those that the data can speak to.
+	// Parameters counts those that the data can determine.
 	Parameters int
 	// Steps counts the rows that add to the likelihood, and Weight adds up their weights.
 	Steps            int

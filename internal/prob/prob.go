@@ -136,7 +136,8 @@ func Logs(out, p []float64) []float64 {
 
 // Softmax sets p in proportion to exp(logs). Only -Inf gives zero.
 func Softmax(p, logs []float64) {
-	top, sum := slices.Max(logs), 0.0
+	top := slices.Max(logs)
+	sum := 0.0
 	for i, v := range logs {
 		p[i] = math.Exp(v - top)
 		sum += p[i]
@@ -165,10 +166,12 @@ func Draw(rng *rand.Rand, weights []float64) int {
 	for _, w := range weights {
 		sum += w
 	}
-	u, last := rng.Float64()*sum, 0
+	u := rng.Float64() * sum
+	last := 0
 	for i, w := range weights {
 		if w > 0 {
-			u, last = u-w, i
+			u -= w
+			last = i
 			if u < 0 {
 				break
 			}
@@ -193,7 +196,8 @@ func (s Sum) Value() float64 { return s.High + s.Low }
 
 // LogSum is log(Σ exp(logs)).
 func LogSum(logs []float64) float64 {
-	top, sum := slices.Max(logs), 0.0
+	top := slices.Max(logs)
+	sum := 0.0
 	if math.IsInf(top, -1) {
 		return top
 	}

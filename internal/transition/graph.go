@@ -11,19 +11,20 @@ func (m *Matrix) Forgets() bool {
 			return
 		}
 		// The period divides every amount by which an edge departs from the distances to state 0.
-		edges, period := m.Edges(), 0
+		edges := m.Edges()
+		period := 0
 		distance := slices.Repeat([]int{-1}, m.States)
 		distance[0] = 0
-		for queue := []int{0}; len(queue) > 0; queue = queue[1:] {
+		queue := []int{0}
+		for len(queue) > 0 {
 			to := queue[0]
+			queue = queue[1:]
 			for _, e := range edges.List[edges.First[to]:edges.First[to+1]] {
 				if distance[e.From] < 0 {
 					distance[e.From] = distance[to] + 1
 					queue = append(queue, e.From)
 				}
-				for gap := distance[to] + 1 - distance[e.From]; gap != 0; {
-					period, gap = gap, period%gap
-				}
+				period = gcd(period, distance[to]+1-distance[e.From])
 			}
 		}
 		m.forgets = period == 1 && !slices.Contains(distance, -1) && m.reachesAll()
@@ -31,13 +32,22 @@ func (m *Matrix) Forgets() bool {
 	return m.forgets
 }
 
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
+
 func (m *Matrix) reachesAll() bool {
-	seen, found := make([]bool, m.States), []int{0}
+	seen := make([]bool, m.States)
+	found := []int{0}
 	seen[0] = true
 	for i := 0; i < len(found); i++ {
 		for to := range m.Row(found[i]) {
 			if !seen[to] {
-				seen[to], found = true, append(found, to)
+				seen[to] = true
+				found = append(found, to)
 			}
 		}
 	}

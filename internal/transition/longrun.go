@@ -6,13 +6,14 @@ import (
 )
 
 // LongRun gives the share of time that a chain which begins from start spends in each state, in the
-// limit. That exists for every chain, periodic or with several traps.
+// limit. That exists for every chain, periodic or with several closed classes.
 //
 // It takes the states out one by one, passing their moves on to those that remain, and then puts them
 // back (Grassmann, Taksar and Heyman's method). Nothing is subtracted, so a stay of 1 - 1e-15 is no harm.
 func (m *Matrix) LongRun(start []float64) []float64 {
 	n := m.States
-	out, in := make([]map[int]float64, n), make([]map[int]float64, n)
+	out := make([]map[int]float64, n)
+	in := make([]map[int]float64, n)
 	for i := range n {
 		out[i], in[i] = map[int]float64{}, map[int]float64{}
 	}
@@ -27,13 +28,14 @@ func (m *Matrix) LongRun(start []float64) []float64 {
 			add(from, to, p)
 		}
 	}
-	arriving, leaving := slices.Clone(start), make([]float64, n)
+	arriving := slices.Clone(start)
+	leaving := make([]float64, n)
 	for k := range n {
 		targets := slices.Sorted(maps.Keys(out[k]))
 		for _, to := range targets {
 			leaving[k] += out[k][to]
 		}
-		if leaving[k] == 0 { // k stands for a whole trap, and stays
+		if leaving[k] == 0 { // k stands for a whole closed class, and stays
 			continue
 		}
 		for _, to := range targets {
@@ -52,13 +54,15 @@ func (m *Matrix) LongRun(start []float64) []float64 {
 }
 
 // restore puts the states back, the last one first. Each gets its weight from the moves into it,
-// and each trap's weights are then scaled to the probability of ending there.
+// and each closed class's weights are then scaled to the probability of ending there.
 func restore(in []map[int]float64, arriving, leaving []float64) []float64 {
 	n := len(in)
-	weight, trap, total := make([]float64, n), make([]int, n), make([]float64, n)
+	weight := make([]float64, n)
+	class := make([]int, n)
+	total := make([]float64, n)
 	for k := range n {
 		if leaving[k] == 0 {
-			weight[k], trap[k], total[k] = 1, k, 1
+			weight[k], class[k], total[k] = 1, k, 1
 		}
 	}
 	for k := n - 1; k >= 0; k-- {
@@ -67,15 +71,16 @@ func restore(in []map[int]float64, arriving, leaving []float64) []float64 {
 		}
 		for _, from := range slices.Sorted(maps.Keys(in[k])) {
 			if weight[from] > 0 {
-				weight[k], trap[k] = weight[k]+weight[from]*in[k][from]/leaving[k], trap[from]
+				weight[k] += weight[from] * in[k][from] / leaving[k]
+				class[k] = class[from]
 			}
 		}
-		total[trap[k]] += weight[k]
+		total[class[k]] += weight[k]
 		if weight[k] > 1e100 { // a long drift would overflow
 			scale := 1 / weight[k]
-			total[trap[k]] *= scale
+			total[class[k]] *= scale
 			for j := range n {
-				if trap[j] == trap[k] {
+				if class[j] == class[k] {
 					weight[j] *= scale
 				}
 			}
@@ -83,7 +88,7 @@ func restore(in []map[int]float64, arriving, leaving []float64) []float64 {
 	}
 	for k, w := range weight {
 		if w > 0 {
-			weight[k] = w / total[trap[k]] * arriving[trap[k]]
+			weight[k] = w / total[class[k]] * arriving[class[k]]
 		}
 	}
 	return weight

@@ -27,7 +27,8 @@ func query(ask func(*trellis.Workspace, *trellis.Model, *series.Batch, *call) (t
 		if err != nil {
 			return nil, err
 		}
-		w, out := borrow(), output[float64](c, 1+data.Sequences())
+		w := borrow()
+		out := output[float64](c, 1+data.Sequences())
 		defer giveBack(w)
 		scores, err := ask(w, m, data, c)
 		out[0] = scores.Total
@@ -98,7 +99,8 @@ func bestPaths(m *trellis.Model, c *call) (any, error) {
 		return nil, err
 	}
 	paths, err := m.BestPaths(data, args.Count)
-	out, logProbs := next[int32](c), []float64{}
+	out := next[int32](c)
+	logProbs := []float64{}
 	for i, path := range paths {
 		copy(out[i*data.Steps():], path.States)
 		logProbs = append(logProbs, path.Total)
@@ -131,7 +133,9 @@ func sample(m *trellis.Model, c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	states, numbers, codes := next[int32](c), next[float64](c), next[int32](c)
+	states := next[int32](c)
+	numbers := next[float64](c)
+	codes := next[int32](c)
 	for len(states) > 0 {
 		data, drawn := sampler.Next(min(part, len(states)))
 		states = states[copy(states, drawn):]

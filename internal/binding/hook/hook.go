@@ -3,4 +3,9 @@
 package hook
 
 // These are described in package binding.
-var Into, Reestimate, ReestimateUnder, LoadTask any
+var (
+	Into            any
+	Reestimate      any
+	ReestimateUnder any
+	LoadTask        any
+)

@@ -61,14 +61,16 @@ func run(args []string) error {
 		budget *= 10
 	}
 	best, logProb := time.Hour, 0.0
-	for calls, spent := 0, time.Duration(0); calls < 2 || spent < budget; calls++ {
+	var spent time.Duration
+	for calls := 0; calls < 2 || spent < budget; calls++ {
 		began := time.Now()
 		logProb, err = call()
 		if err != nil {
 			return err
 		}
 		took := time.Since(began)
-		best, spent = min(best, took), spent+took
+		best = min(best, took)
+		spent += took
 	}
 	return json.NewEncoder(os.Stdout).Encode(map[string]float64{"seconds": best.Seconds(), "logprob": logProb})
 }
