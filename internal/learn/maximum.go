@@ -116,11 +116,14 @@ func (s *Maximum) examine(runner *engine.Runner, index int, keepColumn bool) dir
 	if !d.interior {
 		s.searchStep(runner, &d)
 	}
+	if d.interior && (column == nil || d.step < guess/10 || d.step > guess*100) { // the difference was too long or too short
+		column = s.informationColumn(runner, &d)
+	}
+	if column != nil && column[index]*d.step*d.step < stepFall/1000 { // the objective is flat until it drops on both sides
+		d.interior = false
+	}
 	if d.interior && keepColumn {
 		d.column = column
-		if column == nil || d.step < guess/10 || d.step > guess*100 { // the difference was too long or too short
-			d.column = s.informationColumn(runner, &d)
-		}
 	}
 	return d
 }

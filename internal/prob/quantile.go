@@ -6,8 +6,7 @@ import "math"
 // It bisects over the numbers that a float64 can hold, so it needs no guess at their size.
 func Quantile(level float64, whole bool, cdf func(float64) float64) float64 {
 	if whole {
-		low := -1.0
-		high := 1.0
+		low, high := -1.0, 1.0
 		for cdf(high) < level && high < 1<<53 {
 			low = high
 			high *= 2
