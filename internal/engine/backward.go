@@ -10,7 +10,9 @@ import (
 
 // backward runs the pack from last step to first, over what forward left.
 func (w *worker) backward() {
-	if w.Task != Decode {
+	if w.Task == Decode {
+		clear(w.pass.Next[:]) // the kernels need it to be a state, even where they pass it over
+	} else {
 		w.beginBackward()
 	}
 	lowest := w.length // no lane needs its leading margin

@@ -139,3 +139,20 @@ func TestATinyEntryCanSpoilASeam(t *testing.T) {
 		}
 	}
 }
+
+// A runner keeps its memory, and a state of an earlier, larger model must not reach a later path.
+func TestAnEarlierQueryLeavesNoTrace(t *testing.T) {
+	c := newLongCase(t, sticky, 2000, 0, 0)
+	c.data.Lengths = slices.Repeat([]int{100}, 20)
+	r, fresh := &Runner{}, &Query{Task: Decode, Model: c.model, Data: c.data}
+	again := *fresh
+	if err := r.Run(fresh); err != nil {
+		t.Fatal(err)
+	}
+	for _, w := range r.workers {
+		w.pass.Next = [kernel.Lanes]int64{9, 9, 9, 9, 9, 9, 9, 9}
+	}
+	if err := r.Run(&again); err != nil || !slices.Equal(again.Path, fresh.Path) {
+		t.Errorf("the path differs, or: %v", err)
+	}
+}
