@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import os
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,8 @@ from typing import Any
 import numpy as np
 from workloads import Workload
 
+# Where Trellis is kept from AVX-512, so is the C code.
+MACHINE = ["-march=native", *(["-mno-avx512f"] if "cpu.avx512f=off" in os.environ.get("GODEBUG", "") else [])]
 OPERATIONS = ("score", "decode", "smooth", "em")
 Calls = dict[str, Callable[[], float]]
 
@@ -51,7 +54,7 @@ def baseline_calls(work: Workload, folder: Path) -> Calls:
     n, width = work.shape.states, work.shape.width
     family = ("categorical", "gaussian", "full").index(work.shape.family)
     library = folder / "baseline.so"
-    flags = ["-O3", "-march=native", "-ffast-math", "-fPIC", f"-DN={n}", f"-DW={width}", f"-DFAMILY={family}"]
+    flags = ["-O3", *MACHINE, "-ffast-math", "-fPIC", f"-DN={n}", f"-DW={width}", f"-DFAMILY={family}"]
     # Linked apart: -ffast-math at link time would flush denormals for the whole process.
     subprocess.run(["gcc", *flags, "-c", Path(__file__).with_name("baseline.c"), "-o", folder / "b.o"], check=True)
     subprocess.run(["gcc", "-shared", folder / "b.o", "-o", library, "-lm"], check=True)

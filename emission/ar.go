@@ -163,17 +163,11 @@ func (b *autoregression) LogDensities(t *Tile, out []float64) {
 		j := at / b.columns
 		sd := b.each[at].sd
 		residuals, _, _ := b.residuals(t, j, at%b.columns, noWeights, 1)
-		norm := math.Log(sd) + logSqrt2Pi
-		scale := 1 / (math.Sqrt2 * sd)
-		for r := range t.Rows {
-			sums := row(out, r*n+j)
-			for l, v := range row(residuals, r) {
-				z := v * scale
-				if !math.IsNaN(z) {
-					sums[l] -= norm + z*z
-				}
-			}
+		norm, scale := math.Log(sd)+logSqrt2Pi, 1/(math.Sqrt2*sd)
+		for cell, v := range residuals {
+			residuals[cell] = -norm - (v*scale)*(v*scale)
 		}
+		kernel.AddRun(out[j*lanes:], residuals, n)
 		t.release(mark)
 	}
 }
@@ -202,12 +196,15 @@ func (b *autoregression) Accumulate(t *Tile, weights, stats []float64) {
 		mark := t.mark()
 		j := at / b.columns
 		residuals, gaps, weighted := b.residuals(t, j, at%b.columns, weights[j*lanes:t.Cells()*n], n)
-		for cell, v := range residuals {
-			gaps[t.At(cell, 1, k)] = v
-			weighted[t.At(cell, 1, k)] = v * weighted[t.At(cell, 0, k)]
-			if math.IsNaN(v) {
-				t.erase(gaps, cell, k)
-				t.erase(weighted, cell, k)
+		for r := range t.Rows {
+			cellWeights, products := row(weighted, r*k), row(weighted, r*k+1)
+			*row(gaps, r*k+1) = *row(residuals, r)
+			for l, v := range row(residuals, r) {
+				products[l] = v * cellWeights[l]
+				if math.IsNaN(v) {
+					t.erase(gaps, r*lanes+l, k)
+					t.erase(weighted, r*lanes+l, k)
+				}
 			}
 		}
 		addProducts(stats[at*k*k:][:k*k], weighted, gaps, t.Rows, k)

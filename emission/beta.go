@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/trellis-hmm/trellis/internal/kernel"
 	"github.com/trellis-hmm/trellis/series"
 )
 
@@ -68,8 +69,13 @@ var beta = &law{
 	evaluator: (&linearForm{
 		features: func(x *[lanes]float64, out []float64) {
 			*row(out, 1) = *x
+			rest := row(out, 2)
 			for l, v := range x {
-				row(out, 2)[l] = math.Log1p(-v) // 1-v would lose the small shares
+				rest[l] = 1 - v
+			}
+			kernel.Log(rest[:])
+			for l, v := range x { // puts back what 1-v lost of a small share
+				rest[l] += (1 - (1 - v)) - v
 			}
 		},
 		standIn: 0.5,

@@ -65,7 +65,7 @@ func binomialLaw(n float64, wants string, spec func([]string, [][][]float64) Spe
 		},
 		gradient: func(p, sums, out []float64) { out[0] = logitGradient(sums[1], sums[2], p[0]) },
 		// The features are 1, the hits, the misses, and the log of the binomial coefficient.
-		evaluator: (&linearForm{
+		evaluator: countEvaluatorOf(&linearForm{
 			features: func(x *[lanes]float64, out []float64) {
 				table := logFactorials()
 				misses := row(out, 2)
@@ -87,7 +87,7 @@ func binomialLaw(n float64, wants string, spec func([]string, [][][]float64) Spe
 			},
 			exact: func(x float64, p []float64) float64 { return logBinomial(x, n-x, p[0], 1-p[0]) },
 			sharp: func([]float64) bool { return n > smallCount },
-		}).evaluator,
+		}, n),
 	}
 }
 

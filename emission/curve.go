@@ -4,15 +4,14 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
+	"github.com/trellis-hmm/trellis/internal/kernel"
 )
 
 // A curve is one state's distribution of one column, for a law that has no linear form. It works on
-// plain runs of numbers, a multiple of eight long and with none missing.
+// plain runs of numbers, a multiple of eight long and with none missing. The tile lends it buffers.
 type curve interface {
-	logDensities(x, out []float64)
-	// accumulate may overwrite spare, which is as long as x.
-	accumulate(x, weights, spare, sums []float64)
+	logDensities(t *Tile, x, out []float64)
+	accumulate(t *Tile, x, weights, sums []float64)
 }
 
 type curves struct {
@@ -59,11 +58,9 @@ func (e *curves) LogDensities(t *Tile, out []float64) {
 	for i := range d {
 		gather(x, t.Numbers, i, t.Stride, t, i)
 		for j := range n {
-			e.each[j*d+i].logDensities(x, densities)
+			e.each[j*d+i].logDensities(t, x, densities)
 			eraseMissing(densities, t, i)
-			for r := range t.Rows {
-				floats.Add(row(out, r*n+j)[:], row(densities, r)[:])
-			}
+			kernel.AddRun(out[j*lanes:], densities, n)
 		}
 	}
 }
@@ -75,12 +72,11 @@ func (e *curves) Accumulate(t *Tile, weights, stats []float64) {
 	k := e.block.law.sums
 	x := t.buffer(1)
 	own := t.buffer(1)
-	spare := t.buffer(1)
 	for i := range d {
 		gather(x, t.Numbers, i, t.Stride, t, i)
 		for j := range n {
 			gather(own, weights, j, n, t, i)
-			e.each[j*d+i].accumulate(x, own, spare, stats[(j*d+i)*k:][:k])
+			e.each[j*d+i].accumulate(t, x, own, stats[(j*d+i)*k:][:k])
 		}
 	}
 }

@@ -228,3 +228,43 @@ func TestScores(t *testing.T) {
 		}
 	})
 }
+
+// Large counts, small ones, zeros and gaps share a tile, and each takes its own way through the families.
+func TestMixedCountsMatchTheirFormulas(t *testing.T) {
+	lgamma := func(x float64) float64 { v, _ := math.Lgamma(x); return v }
+	rows := table{{0, 3}, {5, 0}, {19, 20}, {255, 256}, {1024, 1025}, {49_000, 51_000}, {50_000, 7}, {0, 0}, {60_000, 40_000}}
+	onEveryPath(t, func(t *testing.T) {
+		for _, p := range []table{{{2, 30}, {0.1, 400}}, {{50_000, 4}, {0.1, 48_000}}} {
+			chances := table{{p[0][0] / 1e5, p[0][1] / 1e5}, {p[1][0] / 1e5, p[1][1] / 1e5}}
+			for _, c := range []struct {
+				spec    emission.Spec
+				density func(x, mean float64) float64
+			}{
+				{emission.Poisson{Columns: xy, Rate: p}, func(x, mean float64) float64 { return x*math.Log(mean) - mean - lgamma(x+1) }},
+				{emission.Binomial{Columns: xy, Trials: 1e5, P: chances}, func(x, mean float64) float64 {
+					return lgamma(1e5+1) - lgamma(x+1) - lgamma(1e5-x+1) + x*math.Log(mean/1e5) + (1e5-x)*math.Log1p(-mean/1e5)
+				}},
+				{emission.NegBinomial{Columns: xy, Mean: p, Size: table{{7, 7}, {7, 7}}}, func(x, mean float64) float64 {
+					return lgamma(x+7) - lgamma(7) - lgamma(x+1) + 7*math.Log(7/(7+mean)) + x*math.Log(mean/(7+mean))
+				}},
+			} {
+				for _, rows := range []table{rows, rows[:4], append(rows[:9:9], []float64{nan, 45_000})} {
+					for step, got := range logDensities(must(c.spec.Build(2)), 2, rows) {
+						for j := range got {
+							want := c.density(rows[step][1], p[j][1])
+							if !math.IsNaN(rows[step][0]) {
+								want += c.density(rows[step][0], p[j][0])
+							}
+							expect(t, c.spec.Family(), got[j], want, 1e-9)
+						}
+					}
+				}
+			}
+		}
+		block := must(emission.Multinomial{Columns: xy, Probs: table{{0.49, 0.51}, {0.9, 0.1}}}.Build(2))
+		for step, got := range logDensities(block, 2, rows) {
+			x, y := rows[step][0], rows[step][1]
+			expect(t, "multinomial", got[1], lgamma(x+y+1)-lgamma(x+1)-lgamma(y+1)+x*math.Log(0.9)+y*math.Log(0.1), 1e-9)
+		}
+	})
+}

@@ -148,7 +148,7 @@ func estimateGamma(p, sums []float64, _ float64) bool {
 	p[1] = solveIncreasing(func(shape float64) float64 {
 		gap, _ := digammaGap(shape)
 		return -gap
-	}, sums[4]/positives-math.Log(p[0]), 1/sharpest, sharpest)
+	}, sums[4]/positives-math.Log(p[0]), p[1], 1/sharpest, sharpest)
 	return p[1] == sharpest
 }
 

@@ -73,6 +73,10 @@ func (w *weighting) set(feature, state int, weight float64) {
 	}
 }
 
+func (w *weighting) weight(feature, state int) float64 {
+	return w.matrix[kernel.At(state, w.inputs)+feature*lanes]
+}
+
 func (w *weighting) apply(t *Tile, features, out []float64) {
 	kernel.Linear(out[:t.Cells()*w.states], features, w.matrix, t.Rows, w.inputs, w.states)
 	for _, f := range w.forbidden {
@@ -111,7 +115,7 @@ func (e *linear) featureTile(t *Tile, limit float64) (tile []float64, skipped bo
 			}
 			x = patched
 		}
-		*row(out, 0) = [lanes]float64{1, 1, 1, 1, 1, 1, 1, 1}
+		*row(out, 0) = ones
 		e.features(x, out)
 		for _, feature := range e.logs {
 			logRows(row(out, feature)[:])

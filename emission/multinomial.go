@@ -130,6 +130,11 @@ func (b *multinomial) LogDensities(t *Tile, out []float64) {
 	defer t.release(t.mark())
 	features, totals := b.featureTile(t)
 	b.apply(t, features, out)
+	isLarge := func(total float64) bool { return total > smallCount }
+	if b.forbidden == nil && !t.Gaps && slices.ContainsFunc(totals, isLarge) {
+		b.byDeviances(t, totals, out[:t.Cells()*b.states])
+		return
+	}
 	for cell, total := range totals {
 		if total <= smallCount {
 			continue
@@ -140,7 +145,32 @@ func (b *multinomial) LogDensities(t *Tile, out []float64) {
 	}
 }
 
-// Draw gives a row whose total is 1, because the model says nothing of totals.
+// byDeviances is exactMultinomial for a whole tile with nothing missing. A count's deviance from its mean is the total
+// times that of its share from its probability.
+func (b *multinomial) byDeviances(t *Tile, totals, out []float64) {
+	x, peaks, weights := t.buffer(1), t.buffer(1), t.buffer(1)
+	means := t.buffer(2*b.states/t.Cells() + 1)
+	clear(out)
+	clear(peaks)
+	for r := range t.Rows {
+		*row(weights, r) = ones
+	}
+	addPoissonPeaks(t, peaks, totals, weights)
+	floats.Scale(-1, peaks)
+	for i := range b.fields {
+		gather(x, t.Numbers, i, t.Stride, t, i)
+		addPoissonPeaks(t, peaks, x, weights)
+		for cell, total := range totals {
+			x[cell] /= max(total, 1)
+		}
+		for j, probs := range b.probs {
+			means[2*j], means[2*j+1] = probs[i], b.weight(i, j)
+		}
+		subtractDeviances(t, out, x, totals, means[:2*b.states])
+	}
+	addToEachState(out, peaks)
+}
+
 func (b *multinomial) Draw(rng *rand.Rand, state int, numbers []float64, _ []int32) {
 	clear(numbers[:len(b.fields)])
 	numbers[prob.Draw(rng, b.probs[state])] = 1

@@ -77,14 +77,14 @@ var negBinomial = &law{
 const tabled = 256
 
 type negBinomialCurve struct {
-	size, p, q float64
-	logs       [tabled]float64
-	rises      [tabled][2]float64 // digammaRise(size, count)
+	mean, size, p, q float64
+	logs             [tabled]float64
+	rises            [tabled][2]float64 // digammaRise(size, count)
 }
 
 func newNegBinomialCurve(p []float64) curve {
 	mean, size := p[0], p[1]
-	c := &negBinomialCurve{size: size, p: size / (size + mean), q: mean / (size + mean)}
+	c := &negBinomialCurve{mean: mean, size: size, p: size / (size + mean), q: mean / (size + mean)}
 	c.logs[0] = 1
 	for k := 1; k < tabled; k++ {
 		next := size + float64(k-1)
@@ -97,31 +97,83 @@ func newNegBinomialCurve(p []float64) curve {
 	return c
 }
 
-func (c *negBinomialCurve) logDensities(x, out []float64) {
+func (c *negBinomialCurve) logDensities(t *Tile, x, out []float64) {
+	large := false
 	for i, v := range x {
-		if v < tabled {
-			out[i] = c.logs[int(v)]
-		} else {
-			out[i] = logBinomial(c.size, v, c.p, c.q) - math.Log1p(v/c.size)
-		}
+		out[i] = c.logs[min(int(v), tabled-1)]
+		large = large || v >= tabled
+	}
+	if large {
+		c.largeLogDensities(t, x, out)
 	}
 }
 
-// accumulate sums the weight, the count, and digammaRise(size, count) and its derivative.
-func (c *negBinomialCurve) accumulate(x, weights, _, sums []float64) {
-	var rises, slopes float64
+// largeLogDensities sets those of the counts beyond the table, by Stirling's formula. With y = x + size, its large terms
+// are x log(y q / x) + size log(y p / size). Both ratios are near 1 at the mean, so their logs must keep their digits.
+func (c *negBinomialCurve) largeLogDensities(t *Tile, x, out []float64) {
+	defer t.release(t.mark())
+	logs := t.buffer(3)
+	ofCount, ofSize, ofSpread := logs[:len(x)], logs[len(x):][:len(x)], logs[2*len(x):]
 	for i, v := range x {
-		var rise [2]float64
+		v = max(v, tabled)
+		y := v + c.size
+		ofCount[i], ofSize[i], ofSpread[i] = y*c.q/v, y*c.p/c.size, c.size/(v*y)
+	}
+	logRows(logs)
+	constant := logSqrt2Pi + stirlingError(c.size)
+	for i, v := range x {
 		if v < tabled {
-			rise = c.rises[int(v)]
-		} else {
-			rise[0], rise[1] = digammaRise(c.size, v)
+			continue
 		}
-		rises += weights[i] * rise[0]
-		slopes += weights[i] * rise[1]
+		y, excess := v+c.size, c.p*(v-c.mean)
+		out[i] = v*refinedLog(ofCount[i], y*c.q/v, -excess/v) + c.size*refinedLog(ofSize[i], y*c.p/c.size, excess/c.size)
+		out[i] += ofSpread[i]/2 - constant + stirlingError(y) - stirlingError(v)
+	}
+}
+
+// refinedLog is log(1+z), given the log of u, which is 1+z but for rounding.
+func refinedLog(log, u, z float64) float64 {
+	if u < 0.5 || u > 2 {
+		return log
+	}
+	return log + (z-(u-1))/u
+}
+
+// accumulate sums the weight, the count, and digammaRise(size, count) and its derivative.
+func (c *negBinomialCurve) accumulate(t *Tile, x, weights, sums []float64) {
+	var rises, slopes float64
+	large := false
+	for i, v := range x {
+		if v < tabled {
+			rises += weights[i] * c.rises[int(v)][0]
+			slopes += weights[i] * c.rises[int(v)][1]
+		} else {
+			large = true
+		}
 	}
 	sums[0] += floats.Sum(weights)
 	sums[1] += floats.Dot(weights, x)
 	sums[2] += rises
 	sums[3] += slopes
+	if large {
+		c.accumulateLarge(t, x, weights, sums)
+	}
+}
+
+// accumulateLarge is digammaRise for the counts beyond the table, with the logs taken together.
+func (c *negBinomialCurve) accumulateLarge(t *Tile, x, weights, sums []float64) {
+	defer t.release(t.mark())
+	logs, inverse := t.buffer(1), 1/c.size
+	for i, v := range x {
+		logs[i] = 1 + v*inverse
+	}
+	logRows(logs)
+	from, fromSlope := digammaGap(c.size)
+	for i, v := range x {
+		if v >= tabled {
+			to, toSlope := asymptoticGap(c.size + v)
+			sums[2] += weights[i] * (refinedLog(logs[i], 1+v*inverse, v*inverse) + (from - to))
+			sums[3] += weights[i] * ((fromSlope - toSlope) - v*inverse/(c.size+v))
+		}
+	}
 }

@@ -68,7 +68,7 @@ var poisson = &law{
 	},
 	gradient: func(p, sums, out []float64) { out[0] = sums[1] - sums[0]*p[0] },
 	// The features are 1, x and log x!.
-	evaluator: (&linearForm{
+	evaluator: countEvaluatorOf(&linearForm{
 		features: func(x *[lanes]float64, out []float64) {
 			table := logFactorials()
 			factorials := row(out, 2)
@@ -84,7 +84,7 @@ var poisson = &law{
 		},
 		exact: func(x float64, p []float64) float64 { return logPoisson(x, p[0]) },
 		large: smallCount,
-	}).evaluator,
+	}, 0),
 }
 
 // poissonWorth takes the mean count. The median of sparse counts is 0, which would protect nothing.

@@ -3,13 +3,29 @@ package emission
 import "math"
 
 // solveIncreasing finds where an increasing function of a positive number reaches target, or else the nearer end.
-func solveIncreasing(f func(float64) float64, target, least, most float64) float64 {
-	for range 60 { // enough halvings of the log for the last bit
-		middle := math.Sqrt(least * most)
-		if f(middle) < target {
-			least = middle
+// It takes secant steps in the log of the number, from a guess, and halves the bracket where one would leave it.
+func solveIncreasing(f func(float64) float64, target, guess, least, most float64) float64 {
+	const mostSteps, resolution = 100, 1e-14
+	x := clamp(guess, least, most)
+	before, excessBefore := x*1.001, f(x*1.001)-target
+	for range mostSteps {
+		excess := f(x) - target
+		if excess < 0 {
+			least = x
 		} else {
-			most = middle
+			most = x
+		}
+		step := excess * math.Log(x/before) / (excessBefore - excess)
+		before, excessBefore = x, excess
+		if excess == 0 || math.Abs(step) < resolution {
+			return x
+		}
+		if most/least < 1+resolution {
+			break
+		}
+		x *= math.Exp(step)
+		if !(least < x && x < most) {
+			x = math.Sqrt(least * most)
 		}
 	}
 	return most

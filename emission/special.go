@@ -32,21 +32,14 @@ func stirlingError(x float64) float64 {
 	if x < asymptotic {
 		return logGamma(x) - (x-0.5)*math.Log(x) + x - logSqrt2Pi
 	}
-	r := 1 / (x * x)
-	return (1.0/12 - (1.0/360-(1.0/1260-(1.0/1680-r/1188)*r)*r)*r) / x
+	inverse := 1 / x
+	r := inverse * inverse
+	return (1.0/12 - (1.0/360-(1.0/1260-(1.0/1680-r*(1.0/1188))*r)*r)*r) * inverse
 }
 
 // deviance is x log(x/mean) + mean - x, for positive numbers.
 func deviance(x, mean float64) float64 {
-	v := (x - mean) / (x + mean)
-	if math.Abs(v) >= 0.1 {
-		return x*(logOf(x)-logOf(mean)) + mean - x
-	}
-	tail := 0.0 // log(x/mean) is 2 artanh v
-	for odd := 19.0; odd > 1; odd -= 2 {
-		tail = (tail + 1/odd) * v * v
-	}
-	return (x-mean)*v + 2*x*v*tail
+	return kernel.DevianceOf(x, logOf(x), mean, logOf(mean))
 }
 
 // digammaGap is log x - ψ(x), and its derivative.
@@ -60,9 +53,16 @@ func digammaGap(x float64) (gap, slope float64) {
 		gap += math.Log(x / y)
 		slope = slope + 1/x - 1/y
 	}
-	r := 1 / (y * y)
-	gap += 0.5/y + (1.0/12-(1.0/120-(1.0/252-(1.0/240-r/132)*r)*r)*r)*r
-	slope -= r/2 + (1.0/6-(1.0/30-(1.0/42-(1.0/30-r*5/66)*r)*r)*r)*r/y
+	rest, restSlope := asymptoticGap(y)
+	return gap + rest, slope + restSlope
+}
+
+// asymptoticGap is digammaGap for x from asymptotic on.
+func asymptoticGap(x float64) (gap, slope float64) {
+	inverse := 1 / x
+	r := inverse * inverse
+	gap = inverse/2 + (1.0/12-(1.0/120-(1.0/252-(1.0/240-r*(1.0/132))*r)*r)*r)*r
+	slope = -r/2 - (1.0/6-(1.0/30-(1.0/42-(1.0/30-r*(5.0/66))*r)*r)*r)*r*inverse
 	return gap, slope
 }
 

@@ -64,39 +64,33 @@ var student = &law{
 	evaluator: curvesOf(newStudentCurve),
 }
 
-// A studentCurve's log-density is peak - power log(1+z²), where z is (x - location) times inverseWidth.
-type studentCurve struct{ location, inverseWidth, power, peak float64 }
+// A studentCurve's log-density is peak - power log(1+z²), where z is (x - location) over the width.
+type studentCurve struct {
+	shape       [2]float64 // the location, and one over the width
+	power, peak float64
+}
 
 func newStudentCurve(p []float64) curve {
 	half := p[2] / 2
 	overNormal := half*math.Log1p(0.5/half) - 0.5 + stirlingError(half+0.5) - stirlingError(half)
-	return &studentCurve{p[0], 1 / (p[1] * math.Sqrt(p[2])), half + 0.5, overNormal - logSqrt2Pi - math.Log(p[1])}
+	return &studentCurve{[2]float64{p[0], 1 / (p[1] * math.Sqrt(p[2]))}, half + 0.5, overNormal - logSqrt2Pi - math.Log(p[1])}
 }
 
 // logTails gives log(1+z²), even where z² overflows.
 func (c *studentCurve) logTails(x, out []float64) {
-	overflow := false
-	for i, v := range x {
-		z := (v - c.location) * c.inverseWidth
-		out[i] = 1 + z*z
-		if math.Abs(z) > huge {
-			out[i] = 1
-			overflow = true
-		}
-	}
-	kernel.Log(out)
-	if !overflow {
-		return
-	}
-	for i, v := range x {
-		z := math.Abs((v - c.location) * c.inverseWidth)
-		if z > huge {
+	kernel.LogTails(out, x[:len(out)], &c.shape)
+	var large float64
+	kernel.OutOfRange(&large, out, &ordinaryTails, len(out)/lanes, 1)
+	for i := 0; large > 0 && i < len(x); i++ {
+		if z := math.Abs((x[i] - c.shape[0]) * c.shape[1]); z > kernel.LargestTail {
 			out[i] = 2 * math.Log(z)
 		}
 	}
 }
 
-func (c *studentCurve) logDensities(x, out []float64) {
+var ordinaryTails = [3]float64{-1, math.Log(kernel.LargestTail), 0}
+
+func (c *studentCurve) logDensities(_ *Tile, x, out []float64) {
 	c.logTails(x, out)
 	floats.Scale(-c.power, out)
 	floats.AddConst(c.peak, out)
@@ -104,23 +98,11 @@ func (c *studentCurve) logDensities(x, out []float64) {
 
 // accumulate gives each number the robust weight 1/(1+z²) in the location and the scale. The sums are the
 // weight, the robust weight, the robustly weighted z and z², z² with that weight squared, and log(1+z²).
-func (c *studentCurve) accumulate(x, weights, tails, sums []float64) {
+func (c *studentCurve) accumulate(t *Tile, x, weights, sums []float64) {
+	defer t.release(t.mark())
+	tails := t.buffer(1)
 	c.logTails(x, tails)
-	var robustWeight, first, second, damped float64
-	for i, w := range weights {
-		z := clamp((x[i]-c.location)*c.inverseWidth, -huge, huge)
-		robust := 1 / (1 + z*z)
-		moment := w * robust * z
-		robustWeight += w * robust
-		first += moment
-		second += moment * z
-		damped += moment * z * robust
-	}
-	sums[0] += floats.Sum(weights)
-	sums[1] += robustWeight
-	sums[2] += first
-	sums[3] += second
-	sums[4] += damped
+	kernel.TailSums((*[5]float64)(sums), x, weights[:len(x)], &c.shape)
 	sums[5] += floats.Dot(weights, tails)
 }
 

@@ -8,6 +8,8 @@ import (
 
 const lanes = kernel.Lanes
 
+var ones = [lanes]float64{1, 1, 1, 1, 1, 1, 1, 1}
+
 // A Tile is some observations of one block's fields, in no order that a block may rely on. Each
 // observation is a cell. Cells come in rows of eight, laid out for vector instructions.
 type Tile struct {

@@ -97,7 +97,7 @@ func vonMises(unit string, turn float64, domain *series.Domain) *law {
 				return false
 			}
 			p[0] = inUnits(math.Atan2(sums[1], sums[2]))
-			p[1] = solveIncreasing(meanLength, math.Hypot(sums[1], sums[2])/sums[0], 1/sharpest, sharpest)
+			p[1] = solveIncreasing(meanLength, math.Hypot(sums[1], sums[2])/sums[0], p[1], 1/sharpest, sharpest)
 			return p[1] == sharpest
 		},
 		gradient: func(p, sums, out []float64) {

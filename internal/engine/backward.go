@@ -116,7 +116,8 @@ func (w *worker) backwardTile(from, to, offset int) {
 // markEnds marks the cells that end a sequence, for Trace. Each lane's path also ends at its last step: in the
 // state that the query's Exit names, or else in the best, which inside a sequence is a guess.
 func (w *worker) markEnds(from, to int) {
-	marks := w.clearMarks((to - from) * w.width)
+	cells := (to - from) * w.width
+	w.clearMarks()
 	for i := range w.width {
 		l := &w.lanes[i]
 		first, end := l.begin+from, l.begin+to
@@ -124,13 +125,13 @@ func (w *worker) markEnds(from, to int) {
 			if row > end {
 				break
 			}
-			marks[(row-1-first)*w.width+i], w.marked = 1, true
+			w.mark((row-1-first)*w.width + i)
 		}
 		if to < w.length {
 			continue
 		}
-		last := len(marks) - w.width + i
-		marks[last], w.marked = 1, true
+		last := cells - w.width + i
+		w.mark(last)
 		for j := 0; j < len(w.Exit) && w.reachesEnd(i); j++ {
 			w.pass.Density[kernel.At(last, len(w.Exit))+j*kernel.Lanes] = math.Log(w.Exit[j])
 		}

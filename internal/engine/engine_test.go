@@ -156,3 +156,39 @@ func TestAnEarlierQueryLeavesNoTrace(t *testing.T) {
 		t.Errorf("the path differs, or: %v", err)
 	}
 }
+
+// Whole numbers make many paths tie, so a bound that left out one move too many would show.
+func TestBoundsChangeNoBitOfViterbi(t *testing.T) {
+	const n, steps = 130, 2000
+	rng := rand.New(rand.NewPCG(7, 7))
+	spec, rows, data := emission.Gaussian{Columns: []string{"x"}}, make([][]float64, n), series.OfNumbers("x")
+	for i := range rows {
+		for range n {
+			rows[i] = append(rows[i], float64(1+rng.IntN(4)))
+		}
+		rows[i][i], rows[i][(i+7)%n] = 200, 0
+		floats.Scale(1/floats.Sum(rows[i]), rows[i])
+		spec.Mean, spec.SD = append(spec.Mean, []float64{float64(i / 2)}), append(spec.SD, []float64{1})
+	}
+	for range steps {
+		data.Numbers.Values = append(data.Numbers.Values, float64(rng.IntN(n/2)))
+	}
+	data.Lengths = slices.Repeat([]int{100}, steps/100)
+	block, err := spec.Build(n)
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := NewModel(rows[0], transition.FromRows(rows), []emission.Block{block})
+	defer func(active kernel.Path) { kernel.Active = active }(kernel.Active)
+	for _, kernel.Active = range kernel.Supported()[1:] {
+		bounded, whole := &Query{Task: BestScores, Model: m, Data: data}, Query{Task: BestScores, Model: m, Data: data}
+		r := &Runner{Threads: 1}
+		if err := r.Run(bounded); err != nil || !bounded.alone || r.workers[0].pass.RowsRead > steps*n/4 {
+			t.Fatalf("%v reads %d rows, %v", kernel.Active, r.workers[0].pass.RowsRead, err)
+		}
+		whole.prepare()
+		if !r.worker(0, &whole).runCarefully([]*span{{to: steps, end: steps}}) || !slices.Equal(bounded.Probs, whole.Probs) {
+			t.Errorf("%v gives other scores than the plain loop", kernel.Active)
+		}
+	}
+}

@@ -149,28 +149,32 @@ func (w *worker) exact(from, at, stop int) bool {
 }
 
 // clearMarks costs nothing within a long sequence, where there are none.
-func (w *worker) clearMarks(cells int) []float64 {
+func (w *worker) clearMarks() {
 	if w.marked {
 		clear(w.pass.Marks)
+		clear(w.pass.MarkedRows)
 		w.marked = false
 	}
-	return w.pass.Marks[:cells]
+}
+
+func (w *worker) mark(cell int) {
+	w.pass.Marks[cell], w.pass.MarkedRows[cell&^(kernel.Lanes-1)], w.marked = 1, 1, true
 }
 
 func (w *worker) markBeginnings(from, to int) {
-	marks := w.clearMarks((to - from) * w.width)
+	w.clearMarks()
 	for i := range w.width {
 		l := &w.lanes[i]
 		first, end := l.begin+from, l.begin+to
 		sequence := w.seek(l, first)
 		if w.begins(sequence, first) {
-			marks[i], w.marked = 1, true
+			w.mark(i)
 		}
 		for _, row := range w.ends[sequence:] {
 			if row >= end {
 				break
 			}
-			marks[(row-first)*w.width+i], w.marked = 1, true
+			w.mark((row-first)*w.width + i)
 		}
 	}
 }

@@ -52,6 +52,7 @@ func (m dense) recursions(w *worker) (forward, backward func(*kernel.Pass)) {
 		return kernel.ForwardWide, kernel.BackwardWide
 	}
 	p.Moves, p.Arrivals = m.Logs()
+	p.Bounds = m.Bounds()
 	if w.width == 1 {
 		return kernel.Viterbi, kernel.TraceAlone
 	}
@@ -152,4 +153,28 @@ func (m varying) count(w *worker, cells int) {
 	_, stats, _ := w.Model.Split(w.stats)
 	kernel.Dot(stats, w.units, flows, rows, 1, n*n, 1, n*n)
 	m.Accumulate(w.movesView(), &w.scratch, flows, p.Varying, stats)
+}
+
+// boundsPay tries Viterbi's bounds on a few steps, and reports whether they spare a lone chain more than lanes would.
+func (w *worker) boundsPay() bool {
+	const steps = 6 * kernel.Lanes
+	m, isDense := w.Model.kernels.(dense)
+	if !isDense || !w.Task.maximises() || w.steps < 16*steps || m.Bounds() == nil {
+		return false
+	}
+	w.arrange(1, steps)
+	w.lanes[0] = lane{begin: w.steps / 2}
+	w.restart(logs)
+	w.pass.RowsRead = 0
+	for from := 0; from < steps; from += w.tileSteps {
+		if !w.forwardTile(from, min(from+w.tileSteps, steps), 0, false) {
+			return false
+		}
+	}
+	// A row costs a lone chain about half as much again, and its other work is that of some more rows.
+	otherRows := 48
+	if kernel.Active == kernel.AVX512 {
+		otherRows = 96
+	}
+	return 3*w.pass.RowsRead/2/steps+otherRows < m.States
 }

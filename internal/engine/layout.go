@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/trellis-hmm/trellis/emission"
+	"github.com/trellis-hmm/trellis/internal/kernel"
 	"github.com/trellis-hmm/trellis/internal/transition"
 	"github.com/trellis-hmm/trellis/series"
 )
@@ -95,4 +96,12 @@ func (l *Layout) Covariates(data *series.Batch, row int) (numbers []float64, cod
 	numbers = data.Numbers.Values[row*len(l.Schema.Numbers):]
 	codes = data.Symbols.Codes[row*len(l.Schema.Symbols):]
 	return numbers[l.numbers[moves]:l.numbers[moves+1]], codes[l.symbols[moves]:l.symbols[moves+1]]
+}
+
+// view points a tile at the columns of one block, or after the last at those of the moves.
+func (l *Layout) view(t *emission.Tile, block int, numbers []float64, codes [][]int32) {
+	t.Numbers, t.Codes = nil, codes[l.symbols[block]:l.symbols[block+1]]
+	if l.numbers[block] < l.numbers[block+1] {
+		t.Numbers = numbers[l.numbers[block]*kernel.Lanes:]
+	}
 }

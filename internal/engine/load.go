@@ -129,11 +129,7 @@ func (w *worker) movesView() *emission.Tile { return w.view(len(w.Model.Blocks))
 
 // view is the tile as one block sees it.
 func (w *worker) view(block int) *emission.Tile {
-	l := w.Model.Layout
-	w.tile.Numbers, w.tile.Codes = nil, w.codes[l.symbols[block]:l.symbols[block+1]]
-	if l.numbers[block] < l.numbers[block+1] {
-		w.tile.Numbers = w.numbers[l.numbers[block]*kernel.Lanes:]
-	}
+	w.Model.view(&w.tile, block, w.numbers, w.codes)
 	return &w.tile
 }
 

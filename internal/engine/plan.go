@@ -128,7 +128,7 @@ func (q *Query) pack(packs [][]*span, spans []*span) [][]*span {
 		for _, s := range spans[:size] {
 			useful += s.window()
 		}
-		if useful < q.rowCost()*spans[0].window() || kernel.Active == kernel.Portable {
+		if useful < q.rowCost()*spans[0].window() || q.alone {
 			size = 1
 		}
 		packs = append(packs, spans[:size])

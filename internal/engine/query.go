@@ -49,6 +49,7 @@ type Query struct {
 	// Surprises, if not nil, receives minus each step's log-density given the steps before it.
 	Surprises []float64
 
+	alone bool // each chain is faster by itself than in a lane
 	steps int
 	ends  []int
 }

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/trellis-hmm/trellis/internal/kernel"
 	"github.com/trellis-hmm/trellis/internal/parallel"
 	"github.com/trellis-hmm/trellis/internal/prob"
 )
@@ -36,6 +37,7 @@ type job struct {
 func (r *Runner) Run(q *Query) error {
 	q.prepare()
 	first := r.worker(0, q)
+	q.alone = kernel.Active == kernel.Portable || first.boundsPay()
 	settled, ok := r.attempt(q, first.findMargin())
 	if ok && !settled {
 		_, ok = r.attempt(q, 0)

@@ -106,7 +106,7 @@ func (w *worker) arrange(width, length int) {
 		clear(p.Predicted[n:])                                // and over the padding
 		clear(p.Beta)
 	}
-	size(cells, &p.Marks, &p.Shift, &p.Total)
+	size(cells, &p.Marks, &p.MarkedRows, &p.Shift, &p.Total)
 	w.marked, w.hasShift = true, true
 	if w.Task.maximises() {
 		p.Path = resize(p.Path, cells)

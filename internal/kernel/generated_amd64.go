@@ -500,6 +500,19 @@ func PropagateMax(out []float64, x []float64, matrix []float64, panels int) {
 	propagateMaxPlain(out, x, matrix, panels)
 }
 
+// MaxOverRows is maxOverRowsPlain on the best instructions at hand.
+func MaxOverRows(out []float64, x []float64, matrix []float64, rows []int, least *[Lanes]float64, panels int) {
+	switch Active {
+	case AVX512:
+		maxOverRowsAVX512(out, x, matrix, rows, least, panels)
+		return
+	case AVX2:
+		maxOverRowsAVX2(out, x, matrix, rows, least, panels)
+		return
+	}
+	maxOverRowsPlain(out, x, matrix, rows, least, panels)
+}
+
 // Exp is expPlain on the best instructions at hand.
 func Exp(tile []float64, shift []float64, n int) {
 	switch Active {
@@ -947,6 +960,58 @@ func OuterTimes(out []float64, left []float64, right []float64, by []float64, n 
 	outerTimesPlain(out, left, right, by, n)
 }
 
+// AddRun is addRunPlain on the best instructions at hand.
+func AddRun(tile []float64, run []float64, n int) {
+	switch Active {
+	case AVX512:
+		addRunAVX512(tile, run, n)
+		return
+	case AVX2:
+		addRunAVX2(tile, run, n)
+		return
+	}
+	addRunPlain(tile, run, n)
+}
+
+// SubtractDeviances is subtractDeviancesPlain on the best instructions at hand.
+func SubtractDeviances(out []float64, terms []float64, means []float64, rows int, n int) {
+	switch Active {
+	case AVX512:
+		subtractDeviancesAVX512(out, terms, means, rows, n)
+		return
+	case AVX2:
+		subtractDeviancesAVX2(out, terms, means, rows, n)
+		return
+	}
+	subtractDeviancesPlain(out, terms, means, rows, n)
+}
+
+// LogTails is logTailsPlain on the best instructions at hand.
+func LogTails(out []float64, x []float64, shape *[2]float64) {
+	switch Active {
+	case AVX512:
+		logTailsAVX512(out, x, shape)
+		return
+	case AVX2:
+		logTailsAVX2(out, x, shape)
+		return
+	}
+	logTailsPlain(out, x, shape)
+}
+
+// TailSums is tailSumsPlain on the best instructions at hand.
+func TailSums(sums *[5]float64, x []float64, weights []float64, shape *[2]float64) {
+	switch Active {
+	case AVX512:
+		tailSumsAVX512(sums, x, weights, shape)
+		return
+	case AVX2:
+		tailSumsAVX2(sums, x, weights, shape)
+		return
+	}
+	tailSumsPlain(sums, x, weights, shape)
+}
+
 // Curvature is curvaturePlain on the best instructions at hand.
 func Curvature(out []float64, counts []float64, probs []float64, n int) {
 	switch Active {
@@ -1300,6 +1365,12 @@ func propagateMaxAVX512(out []float64, x []float64, matrix []float64, panels int
 func propagateMaxAVX2(out []float64, x []float64, matrix []float64, panels int)
 
 //go:noescape
+func maxOverRowsAVX512(out []float64, x []float64, matrix []float64, rows []int, least *[Lanes]float64, panels int)
+
+//go:noescape
+func maxOverRowsAVX2(out []float64, x []float64, matrix []float64, rows []int, least *[Lanes]float64, panels int)
+
+//go:noescape
 func expAVX512(tile []float64, shift []float64, n int)
 
 //go:noescape
@@ -1517,6 +1588,30 @@ func outerTimesAVX512(out []float64, left []float64, right []float64, by []float
 
 //go:noescape
 func outerTimesAVX2(out []float64, left []float64, right []float64, by []float64, n int)
+
+//go:noescape
+func addRunAVX512(tile []float64, run []float64, n int)
+
+//go:noescape
+func addRunAVX2(tile []float64, run []float64, n int)
+
+//go:noescape
+func subtractDeviancesAVX512(out []float64, terms []float64, means []float64, rows int, n int)
+
+//go:noescape
+func subtractDeviancesAVX2(out []float64, terms []float64, means []float64, rows int, n int)
+
+//go:noescape
+func logTailsAVX512(out []float64, x []float64, shape *[2]float64)
+
+//go:noescape
+func logTailsAVX2(out []float64, x []float64, shape *[2]float64)
+
+//go:noescape
+func tailSumsAVX512(sums *[5]float64, x []float64, weights []float64, shape *[2]float64)
+
+//go:noescape
+func tailSumsAVX2(sums *[5]float64, x []float64, weights []float64, shape *[2]float64)
 
 //go:noescape
 func curvatureAVX512(out []float64, counts []float64, probs []float64, n int)

@@ -152,6 +152,16 @@ func PropagateMax(out []float64, x []float64, matrix []float64, panels int) {
 	propagateMaxPlain(out, x, matrix, panels)
 }
 
+// MaxOverRows is maxOverRowsPlain on the best instructions at hand.
+func MaxOverRows(out []float64, x []float64, matrix []float64, rows []int, least *[Lanes]float64, panels int) {
+	switch Active {
+	case NEON:
+		maxOverRowsNEON(out, x, matrix, rows, least, panels)
+		return
+	}
+	maxOverRowsPlain(out, x, matrix, rows, least, panels)
+}
+
 // Exp is expPlain on the best instructions at hand.
 func Exp(tile []float64, shift []float64, n int) {
 	switch Active {
@@ -467,6 +477,46 @@ func OuterTimes(out []float64, left []float64, right []float64, by []float64, n 
 	outerTimesPlain(out, left, right, by, n)
 }
 
+// AddRun is addRunPlain on the best instructions at hand.
+func AddRun(tile []float64, run []float64, n int) {
+	switch Active {
+	case NEON:
+		addRunNEON(tile, run, n)
+		return
+	}
+	addRunPlain(tile, run, n)
+}
+
+// SubtractDeviances is subtractDeviancesPlain on the best instructions at hand.
+func SubtractDeviances(out []float64, terms []float64, means []float64, rows int, n int) {
+	switch Active {
+	case NEON:
+		subtractDeviancesNEON(out, terms, means, rows, n)
+		return
+	}
+	subtractDeviancesPlain(out, terms, means, rows, n)
+}
+
+// LogTails is logTailsPlain on the best instructions at hand.
+func LogTails(out []float64, x []float64, shape *[2]float64) {
+	switch Active {
+	case NEON:
+		logTailsNEON(out, x, shape)
+		return
+	}
+	logTailsPlain(out, x, shape)
+}
+
+// TailSums is tailSumsPlain on the best instructions at hand.
+func TailSums(sums *[5]float64, x []float64, weights []float64, shape *[2]float64) {
+	switch Active {
+	case NEON:
+		tailSumsNEON(sums, x, weights, shape)
+		return
+	}
+	tailSumsPlain(sums, x, weights, shape)
+}
+
 // Curvature is curvaturePlain on the best instructions at hand.
 func Curvature(out []float64, counts []float64, probs []float64, n int) {
 	switch Active {
@@ -518,6 +568,9 @@ func propagateNEON(out []float64, x []float64, matrix []float64, panels int)
 
 //go:noescape
 func propagateMaxNEON(out []float64, x []float64, matrix []float64, panels int)
+
+//go:noescape
+func maxOverRowsNEON(out []float64, x []float64, matrix []float64, rows []int, least *[Lanes]float64, panels int)
 
 //go:noescape
 func expNEON(tile []float64, shift []float64, n int)
@@ -611,6 +664,18 @@ func outerNEON(out []float64, left []float64, right []float64, n int)
 
 //go:noescape
 func outerTimesNEON(out []float64, left []float64, right []float64, by []float64, n int)
+
+//go:noescape
+func addRunNEON(tile []float64, run []float64, n int)
+
+//go:noescape
+func subtractDeviancesNEON(out []float64, terms []float64, means []float64, rows int, n int)
+
+//go:noescape
+func logTailsNEON(out []float64, x []float64, shape *[2]float64)
+
+//go:noescape
+func tailSumsNEON(sums *[5]float64, x []float64, weights []float64, shape *[2]float64)
 
 //go:noescape
 func curvatureNEON(out []float64, counts []float64, probs []float64, n int)

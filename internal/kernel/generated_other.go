@@ -79,6 +79,11 @@ func PropagateMax(out []float64, x []float64, matrix []float64, panels int) {
 	propagateMaxPlain(out, x, matrix, panels)
 }
 
+// MaxOverRows is maxOverRowsPlain on the best instructions at hand.
+func MaxOverRows(out []float64, x []float64, matrix []float64, rows []int, least *[Lanes]float64, panels int) {
+	maxOverRowsPlain(out, x, matrix, rows, least, panels)
+}
+
 // Exp is expPlain on the best instructions at hand.
 func Exp(tile []float64, shift []float64, n int) {
 	expPlain(tile, shift, n)
@@ -237,6 +242,26 @@ func Outer(out []float64, left []float64, right []float64, n int) {
 // OuterTimes is outerTimesPlain on the best instructions at hand.
 func OuterTimes(out []float64, left []float64, right []float64, by []float64, n int) {
 	outerTimesPlain(out, left, right, by, n)
+}
+
+// AddRun is addRunPlain on the best instructions at hand.
+func AddRun(tile []float64, run []float64, n int) {
+	addRunPlain(tile, run, n)
+}
+
+// SubtractDeviances is subtractDeviancesPlain on the best instructions at hand.
+func SubtractDeviances(out []float64, terms []float64, means []float64, rows int, n int) {
+	subtractDeviancesPlain(out, terms, means, rows, n)
+}
+
+// LogTails is logTailsPlain on the best instructions at hand.
+func LogTails(out []float64, x []float64, shape *[2]float64) {
+	logTailsPlain(out, x, shape)
+}
+
+// TailSums is tailSumsPlain on the best instructions at hand.
+func TailSums(sums *[5]float64, x []float64, weights []float64, shape *[2]float64) {
+	tailSumsPlain(sums, x, weights, shape)
 }
 
 // Curvature is curvaturePlain on the best instructions at hand.

@@ -109,6 +109,21 @@ var tileKernels = map[string]func(b *bench, rows, n, d int){
 	"Log": func(b *bench, rows, _, _ int) {
 		Log(b.sprinkle(b.sprinkle(b.between(0.1, 9, rows*Lanes), 1e-307), 1e300))
 	},
+	"MaxOverRows": func(b *bench, rows, n, _ int) {
+		MaxOverRows(b.any(rows*Lanes), b.any(n), b.any(rows*Lanes*n), []int{n / 2, n - 1}, (*[Lanes]float64)(b.any(Lanes)), rows)
+	},
+	"AddRun": func(b *bench, rows, n, _ int) {
+		AddRun(b.any(rows*Lanes*n), b.sprinkle(b.any(rows*Lanes), math.NaN()), n)
+	},
+	"SubtractDeviances": func(b *bench, rows, n, _ int) {
+		SubtractDeviances(b.any(rows*Lanes*n), b.between(1, 2, rows*Lanes*3), b.between(1, 2, 2*n), rows, n)
+	},
+	"LogTails": func(b *bench, rows, _, _ int) {
+		LogTails(b.any(rows*Lanes), b.sprinkle(b.any(rows*Lanes), 1e200), (*[2]float64)(b.any(2)))
+	},
+	"TailSums": func(b *bench, rows, _, _ int) {
+		TailSums((*[5]float64)(b.any(5)), b.sprinkle(b.any(rows*Lanes), -1e200), b.any(rows*Lanes), (*[2]float64)(b.any(2)))
+	},
 	"Softmax":    func(b *bench, rows, n, _ int) { Softmax(b.between(-700, 9, rows*Lanes*n), n) },
 	"LogSoftmax": func(b *bench, rows, n, _ int) { LogSoftmax(b.sprinkle(b.any(rows*Lanes*n), -2000), n) },
 	"Outer": func(b *bench, rows, n, _ int) {

@@ -21,6 +21,7 @@ type Pass struct {
 	Moves, Transposed     []float64 // matrices
 	Least                 float64   // no move is less likely
 	Arrivals              []float64 // [j*States+i] is the log of the move from i to j; then States+Lanes zeros
+	Bounds                *Bounds   // if Viterbi is to use them
 	Edges                 []Edge    // by the state that they enter, then by the one that they leave
 	FirstEdge             []int     // of those that enter each state, then the end
 
@@ -43,6 +44,7 @@ type Pass struct {
 
 	// These have a value for each cell.
 	Marks            []float64 // 1 where a sequence begins or, for Trace, ends; otherwise 0
+	MarkedRows       []float64 // 1 at the first cell of a row that has any mark
 	Shift            []float64 // the log of the factor that was taken out of Density
 	Total            []float64 // with log(Mass), the log-probability of the sequence so far
 	Mass, MassBefore []float64 // the sum of its forward results, and of those of the cell before
@@ -51,6 +53,9 @@ type Pass struct {
 
 	Counts []float64 // where BackwardWide adds each edge's expected count, by its Slot
 
+	RowsRead int // counts the rows of the matrix that Bounds did not spare
+
+	origins    []int
 	reversed   bool // see propagateInTurns
 	transposed [2]transposedRow
 }

@@ -37,7 +37,7 @@ func newPass(b *bench, chains []chain, convert func(float64) float64) *Pass {
 		new(Rows(n*width) * Lanes): {&p.Belief, &p.Exponents, &p.Predicted, &p.PredictedExponents, &p.Beta, &p.Smoothed, &p.Onward, &p.Scratch},
 		new(cells * n):             {&p.Density, &p.Lattice, &p.Posterior, &p.Before, &p.BeforeExponents, &p.Arrived},
 		new(cells * n * n):         {&p.Varying},
-		new(cells):                 {&p.Marks, &p.Shift, &p.Total, &p.Mass, &p.MassBefore, &p.Counted},
+		new(cells):                 {&p.Marks, &p.MarkedRows, &p.Shift, &p.Total, &p.Mass, &p.MassBefore, &p.Counted},
 	} {
 		for _, buffer := range buffers {
 			*buffer = b.zeros(*size)
@@ -64,6 +64,7 @@ func newPass(b *bench, chains []chain, convert func(float64) float64) *Pass {
 		for t := range c.steps {
 			cell := t*width + l
 			p.Marks[cell], p.Shift[cell], p.Counted[cell] = c.begins[t], -float64(t%3), 1-c.begins[t]
+			p.MarkedRows[cell&^(Lanes-1)] += c.begins[t] + c.begins[t+1]
 			for j := range n {
 				p.Density[At(cell, n)+j*Lanes] = convert(c.densities[t*n+j])
 			}

@@ -111,10 +111,13 @@ func (p *Pass) viterbiTransposed() {
 		cells.load(p.Density, first, n)
 		delta := p.Belief
 		for t := first; t < first+Lanes; t++ {
-			if p.Marks[t] > 0 {
+			switch {
+			case p.Marks[t] > 0:
 				copy(p.Predicted, p.Start)
 				p.Best[0] = 0
-			} else {
+			case p.Bounds != nil:
+				p.maxOverOriginsInBounds(p.Predicted, delta[:n])
+			default:
 				dense{}.maxOverOrigins(p, t, p.Predicted, delta[:n])
 			}
 			delta = cells.cell(t)

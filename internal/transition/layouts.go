@@ -12,11 +12,12 @@ import (
 
 // layouts holds the copies of a matrix that the kernels read. Each is made when it is first needed.
 type layouts struct {
-	scaledOnce, logOnce, edgesOnce, forgetsOnce sync.Once
+	scaledOnce, logOnce, boundsOnce, edgesOnce, forgetsOnce sync.Once
 
 	forward, backward []float64
 	least             float64
 	logs, arrivals    []float64
+	bounds            *kernel.Bounds
 	edges             Edges
 	forgets           bool
 }
@@ -53,6 +54,28 @@ func (m *Matrix) Least() float64 {
 func (m *Matrix) Logs() (moves, arrivals []float64) {
 	m.logOnce.Do(func() { m.layLogs(func(slot int) float64 { return prob.Log(m.Probs[slot]) }) })
 	return m.logs, m.arrivals
+}
+
+// Bounds gives those of a dense matrix, or nil if they would not pay: if it is small, or has so many zeros that some state
+// is always out of the best one's reach.
+func (m *Matrix) Bounds() *kernel.Bounds {
+	m.boundsOnce.Do(func() {
+		n := m.States
+		if n < kernel.FewestBounded || prob.Freedom(m.Probs) < n*n*9/10 {
+			return
+		}
+		m.bounds = &kernel.Bounds{Stays: make([]float64, n), BestExits: slices.Repeat([]float64{math.Inf(-1)}, n)}
+		for to := range n {
+			for from, log := range m.Arrivals(to) {
+				if from == to {
+					m.bounds.Stays[from] = log
+				} else {
+					m.bounds.BestExits[from] = max(m.bounds.BestExits[from], log)
+				}
+			}
+		}
+	})
+	return m.bounds
 }
 
 // fromLogs makes a dense matrix of logs, which it overwrites. Its Arrivals keep the moves that are too unlikely for Probs.

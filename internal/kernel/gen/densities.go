@@ -99,14 +99,48 @@ func diagonal(b *builder, gaps bool) {
 	})
 }
 
+// moments adds up the weights only once for all the values, unless some are missing.
 func moments(b *builder, gaps bool) {
-	out, means := b.arg("out"), b.arg("means")
-	b.each(b.counted("d"), func(i index) {
-		b.blocks(b.counted("n"), b.block/2, func(run []index) {
-			sums := make([]vec, 3*len(run))
+	most := b.block
+	if gaps {
+		most /= 2
+	}
+	b.blocks(b.counted("n"), most, func(run []index) {
+		totals := func() []vec {
+			sums := make([]vec, len(run))
 			for c := range sums {
 				sums[c] = b.total()
 			}
+			return sums
+		}
+		eachValue := func(body func(i index, means *reg, add func(moment int, sums []vec))) {
+			means := b.apply(opAdd, b.newInt(run[0].bytes), b.arg("means"))
+			out := b.apply(opAdd, b.apply(opMul, b.newInt(run[0].bytes), 3), b.arg("out"))
+			b.each(b.counted("d"), func(i index) {
+				body(i, means, func(moment int, sums []vec) {
+					for c, sum := range sums {
+						sum.addSumTo(addr{base: out, offset: 8 * (3*c + moment)})
+					}
+				})
+				b.apply(opAdd, means, b.times(b.arg("n"), 8))
+				b.apply(opAdd, out, b.apply(opMul, b.arg("n"), 3*8))
+			})
+		}
+		if !gaps {
+			zeroth, weights := totals(), b.rowOf("weights", run[0])
+			b.walk([]*reg{weights}, []string{"n"}, func() {
+				for c, sum := range zeroth {
+					sum.update(opAdd, b.load(row(weights, c)))
+				}
+			})
+			eachValue(func(_ index, _ *reg, add func(int, []vec)) { add(0, zeroth) })
+		}
+		eachValue(func(i index, means *reg, add func(int, []vec)) {
+			var zeroth []vec
+			if gaps {
+				zeroth = totals()
+			}
+			first, second := totals(), totals()
 			x, weights := b.rowOf("x", i), b.rowOf("weights", run[0])
 			b.walk([]*reg{x, weights}, []string{"stride", "n"}, func() {
 				v := b.load(row(x, 0))
@@ -116,18 +150,16 @@ func moments(b *builder, gaps bool) {
 					if gaps {
 						present := v.equal(v)
 						weight, gap = present.choose(weight, b.number(0)), present.choose(gap, b.number(0))
+						zeroth[c].update(opAdd, weight)
 					}
 					weighted := weight.mul(gap)
-					sums[3*c].update(opAdd, weight)
-					sums[3*c+1].update(opAdd, weighted)
-					sums[3*c+2].addProduct(weighted, gap)
+					first[c].update(opAdd, weighted)
+					second[c].addProduct(weighted, gap)
 				}
 			})
-			for c, sum := range sums {
-				sum.addSumTo(addr{base: out, offset: 8 * c})
-			}
-			b.apply(opAdd, out, 8*len(sums))
-			b.apply(opAdd, means, 8*len(run))
+			add(0, zeroth)
+			add(1, first)
+			add(2, second)
 		})
 	})
 }

@@ -44,6 +44,7 @@ var definitions = []definition{
 	{name: "BackwardWide", write: backwardWide, recursion: true},
 	{name: "Propagate", write: func(b *builder) { propagate(b, sumProduct) }},
 	{name: "PropagateMax", write: func(b *builder) { propagate(b, maxPlus) }},
+	{name: "MaxOverRows", write: maxOverRows},
 	{name: "Exp", write: exp},
 	{name: "Split", write: split},
 	{name: "Log", write: logarithm},
@@ -76,6 +77,10 @@ var definitions = []definition{
 	{name: "LogSoftmax", write: func(b *builder) { softmax(b, true) }},
 	{name: "Outer", write: func(b *builder) { outer(b, false) }},
 	{name: "OuterTimes", write: func(b *builder) { outer(b, true) }},
+	{name: "AddRun", write: addRun},
+	{name: "SubtractDeviances", write: subtractDeviances},
+	{name: "LogTails", write: logTails},
+	{name: "TailSums", write: tailSums},
 	{name: "Curvature", write: curvature},
 }
 

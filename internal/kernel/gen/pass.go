@@ -42,11 +42,11 @@ func (p *pass) field(name string) *reg {
 	return p.loadInt(addr{base: p.self, field: "Pass_" + name}, 8)
 }
 
-// keep loads some fields once, for a small lone chain, whose step is short enough for that to count.
+// keep loads some fields once, for a small model, whose step is short enough for that to count.
 func (p *pass) keep(names ...string) {
 	p.kept = map[string]*reg{}
 	for _, name := range names {
-		if p.fixed > 0 && p.lanes == 1 {
+		if p.fixed > 0 && (name != "Marks" || p.lanes == 1) {
 			p.kept[name] = p.field(name)
 		}
 	}
@@ -215,27 +215,66 @@ type reset struct {
 	to      float64
 }
 
-// entering gives each state's prediction, and some other carried values; or where a sequence begins, its
-// start and their resets. A lone chain branches, which keeps the choice out of the wait from step to step.
-func (p *pass) entering(predicted column, resets ...reset) (prior func(index) vec, others []vec) {
-	if p.lanes > 1 {
-		first, start := p.marked(), p.field("Start")
-		for _, r := range resets {
-			others = append(others, first.choose(p.number(r.to), r.carried.get(only)))
-		}
-		return func(j index) vec { return first.choose(p.splat(j.in(start, 8)), predicted.get(j)) }, others
+// A belief is what a forward recursion carries. Lanes that have no registers for it read it from the tile
+// that the step before wrote, which saves writing it twice.
+type belief struct {
+	column
+	p      *pass
+	inTile *reg // where it lies, for those
+}
+
+func (p *pass) belief() belief {
+	if p.lanes == 1 || p.hold >= holdCarried {
+		return belief{column: p.perState("Belief").carry(p.fixed), p: p}
 	}
-	p.when(p.newInt(0), p.loadInt(p.perCell("Marks"), 8), func() {
-		start := p.field("Start")
-		p.each(p.states, func(j index) { predicted.overwrite(j, p.splat(j.in(start, 8))) })
-		for _, r := range resets {
-			r.carried.set(only, p.number(r.to))
+	at := p.field("Belief")
+	return belief{p.column(at, rowBytes), p, at}
+}
+
+// update sets each state's value, in the belief and in the current cell of a tile.
+func (c belief) update(tile string, value func(j index, old column) vec) {
+	at := c.p.apply(opAdd, c.p.field(tile), c.p.offset)
+	cell := c.p.column(at, rowBytes)
+	c.p.each(c.p.states, func(j index) {
+		v := value(j, cell)
+		cell.set(j, v)
+		if c.inTile == nil {
+			c.set(j, v)
 		}
 	})
-	for _, r := range resets {
-		others = append(others, r.carried.get(only))
+	if c.inTile != nil {
+		c.p.apply(opSet, c.inTile, at)
 	}
-	return predicted.get, others
+}
+
+func (c belief) save() {
+	if c.inTile == nil {
+		c.column.save()
+		return
+	}
+	out := c.p.perState("Belief")
+	c.p.each(c.p.states, func(j index) { out.set(j, c.get(j)) })
+}
+
+// ifMarked runs body if any lane's current cell is marked. A branch keeps the choice out of the wait from step to step.
+// choose gives yes in the marked lanes, and no in the others.
+func (p *pass) ifMarked(body func(choose func(yes, no vec) vec)) {
+	if p.lanes == 1 {
+		p.when(p.newInt(0), p.loadInt(p.perCell("Marks"), 8), func() { body(func(yes, _ vec) vec { return yes }) })
+		return
+	}
+	p.when(p.newInt(0), p.loadInt(p.perCell("MarkedRows"), 8), func() { body(p.marked().choose) })
+}
+
+// restartIfMarked puts the start in place of the prediction where a sequence begins, and resets some carried values.
+func (p *pass) restartIfMarked(predicted column, resets ...reset) {
+	p.ifMarked(func(choose func(yes, no vec) vec) {
+		start := p.field("Start")
+		p.each(p.states, func(j index) { predicted.overwrite(j, choose(p.splat(j.in(start, 8)), predicted.get(j))) })
+		for _, r := range resets {
+			r.carried.set(only, choose(p.number(r.to), r.carried.get(only)))
+		}
+	})
 }
 
 // eachTarget visits each state, with a way to loop over the edges into it.

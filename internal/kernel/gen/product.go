@@ -111,3 +111,28 @@ func propagate(b *builder, r ring) {
 		}
 	})
 }
+
+func maxOverRows(b *builder) {
+	matrix, out, x := b.arg("matrix"), b.arg("out"), b.arg("x")
+	least := b.fold(opMin, math.Inf(1))
+	b.blocks(b.counted("panels"), 4, func(run []index) {
+		panels, best := make([]*reg, len(run)), make([]*fold, len(run))
+		for c, j := range run {
+			panels[c] = b.newInt(matrix)
+			b.skip(matrix, "x_len")
+			best[c] = &fold{opMax, b.load(j.in(out, rowBytes)).variable()}
+		}
+		b.eachRun("rows", 8, 1, func(at addr) {
+			i := index{bytes: b.times(b.loadInt(at, 8), 8)}
+			score := b.splat(i.in(x, 8))
+			for c := range run {
+				best[c].take(score.add(b.load(i.in(panels[c], rowBytes))))
+			}
+		})
+		for c, j := range run {
+			best[c].store(j.in(out, rowBytes))
+			least.take(best[c].vec)
+		}
+	})
+	least.store(addr{base: b.arg("least")})
+}

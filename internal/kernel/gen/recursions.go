@@ -6,32 +6,31 @@ import "math"
 
 func forward(p *pass) {
 	b := p.builder
-	alpha := p.perState("Belief").carry(b.fixed)
+	alpha := p.belief()
 	carriedScale, sum, low := p.perLane("Scale"), p.perLane("Sum"), p.perLane("Low")
 	p.keep("Marks", "Shift", "Total", "Mass", "Moves")
 	p.forwards(func() {
 		predicted, least := p.perState("Predicted").temporary(), b.fold(opMin, 1)
-		p.predict(sumProduct, alpha, func(j index, v vec) {
+		p.predict(sumProduct, alpha.column, func(j index, v vec) {
 			predicted.set(j, v)
 			least.take(v)
 		})
 		lower(low, least.vec)
-		prior, before := p.entering(predicted, reset{sum, 0}, reset{carriedScale, 1})
-		scale := before[1]
-		p.account(sum, before[0], scale.exponent().mul(b.number(-math.Ln2)))
-		density, lattice := p.tile("Density"), p.tile("Lattice")
-		mass := b.fold(opAdd, 0)
-		b.each(p.states, func(j index) {
-			u := prior(j).mul(density.get(j).mul(scale))
-			lattice.set(j, u)
+		p.restartIfMarked(predicted, reset{sum, 0}, reset{carriedScale, 1})
+		scale := carriedScale.get(only)
+		p.account(sum, sum.get(only), scale.exponent().mul(b.number(-math.Ln2)))
+		density, mass := p.tile("Density"), b.fold(opAdd, 0)
+		alpha.update("Lattice", func(j index, _ column) vec {
+			u := predicted.get(j).mul(density.get(j).mul(scale))
 			mass.take(u)
-			alpha.set(j, u)
+			return u
 		})
 		mass.store(p.perCell("Mass"))
 		carriedScale.set(only, mass.rescaler())
 		lower(low, mass.vec)
 	})
-	saveAll(alpha, carriedScale, sum, low)
+	alpha.save()
+	saveAll(carriedScale, sum, low)
 }
 
 func saveAll(columns ...column) {
@@ -45,45 +44,50 @@ func backward(p *pass) {
 	beta := p.perState("Beta").carry(b.fixed)
 	scale := func() vec { return b.load(p.perCell("MassBefore")).rescaler() }
 	p.backwards(func() {
-		alpha, total := p.tile("Lattice"), b.fold(opAdd, 0)
-		b.each(p.states, func(j index) { sumProduct.accumulate(total, beta.get(j), alpha.get(j)) })
-		inverse, posterior := b.number(1).div(total.vec), p.tile("Posterior")
-		density, bBeta, ownScale := p.tile("Density"), p.perState("Scratch").temporary(), scale()
+		alpha, density, posterior := p.tile("Lattice"), p.tile("Density"), p.tile("Posterior")
+		total, bBeta, ownScale := b.fold(opAdd, 0), p.perState("Scratch").temporary(), scale()
 		b.each(p.states, func(j index) {
 			v := beta.get(j)
-			posterior.set(j, v.mul(alpha.get(j)).mul(inverse))
 			bBeta.set(j, v.mul(density.get(j).mul(ownScale)))
+			v = v.mul(alpha.get(j))
+			posterior.set(j, v)
+			total.take(v)
 		})
+		inverse := b.number(1).div(total.vec)
+		p.retrace(bBeta, beta) // which need not wait for the division
+		posterior = p.tile("Posterior")
+		b.each(p.states, func(j index) { posterior.set(j, posterior.get(j).mul(inverse)) })
 		p.ifLearning(func() {
 			weight, arrived := inverse.mul(b.load(p.perCell("Counted"))), p.tile("Arrived")
 			b.each(p.states, func(j index) { arrived.set(j, bBeta.get(j).mul(weight)) })
 		})
-		p.retrace(bBeta, beta)
-		first, atEnd := p.marked(), scale()
-		b.each(p.states, func(i index) { beta.set(i, first.choose(atEnd, beta.get(i))) })
+		p.ifMarked(func(choose func(yes, no vec) vec) {
+			atEnd := scale()
+			b.each(p.states, func(i index) { beta.overwrite(i, choose(atEnd, beta.get(i))) })
+		})
 	})
 	beta.save()
 }
 
 func viterbi(p *pass) {
 	b := p.builder
-	delta := p.perState("Belief").carry(b.fixed)
+	delta := p.belief()
 	best, sum, low := p.perLane("Best"), p.perLane("Sum"), p.perLane("Low")
 	p.keep("Marks", "Shift", "Total", "Moves")
 	p.forwards(func() {
 		predicted := p.perState("Predicted").temporary()
-		p.predict(maxPlus, delta, func(j index, v vec) { predicted.set(j, v.sub(best.get(only))) })
-		prior, before := p.entering(predicted, reset{sum, 0})
-		density, top := p.tile("Density"), b.fold(opMax, maxPlus.zero)
-		b.each(p.states, func(j index) {
-			v := prior(j).add(density.get(j))
-			density.set(j, v)
+		p.predict(maxPlus, delta.column, func(j index, v vec) { predicted.set(j, v.sub(best.get(only))) })
+		p.restartIfMarked(predicted, reset{sum, 0})
+		top := b.fold(opMax, maxPlus.zero)
+		delta.update("Density", func(j index, density column) vec {
+			v := predicted.get(j).add(density.get(j))
 			top.take(v)
-			delta.set(j, v)
+			return v
 		})
-		p.account(sum, before[0], top.vec)
+		p.account(sum, sum.get(only), top.vec)
 		lower(low, top.vec)
 		best.set(only, top.vec)
 	})
-	saveAll(delta, best, sum, low)
+	delta.save()
+	saveAll(best, sum, low)
 }

@@ -6,9 +6,9 @@ import "math"
 func trace(b *builder) {
 	p := newPass(b)
 	next := p.perLane("Next")
-	walk := func(before func(*pass, column, vec, column) vec) {
+	walk := func(before func(*pass, column, column) vec) {
 		p.backwards(func() {
-			state := before(p, p.tile("Density"), p.marked(), next)
+			state := before(p, p.tile("Density"), next)
 			next.set(only, state)
 			state.store(p.perCell("Path"))
 		})
@@ -28,12 +28,13 @@ func trace(b *builder) {
 }
 
 // tracePointing finds every way back, which need not wait for the step after.
-func tracePointing(p *pass, scores column, last vec, next column) vec {
-	return packPointers(p, scores, last, 1).binary(opShiftRight, next.get(only).shift(opShiftLeft, 3)).binary(opAnd, p.bits(0xff))
+func tracePointing(p *pass, scores column, next column) vec {
+	return packPointers(p, scores, 1).binary(opShiftRight, next.get(only).shift(opShiftLeft, 3)).binary(opAnd, p.bits(0xff))
 }
 
 // tracePicking takes each lane's move from a row of the matrix, which has one panel or two.
-func tracePicking(p *pass, scores column, last vec, next column) vec {
+func tracePicking(p *pass, scores, next column) vec {
+	last := p.marked()
 	low, to, best := p.moves(), next.get(only), newArgmax(p.builder)
 	high := p.tilePlace(p.newInt(low), p.apply(opAnd, p.times(p.apply(opSub, p.field("States"), 1), 8), -rowBytes), p.field("States"))
 	p.each(p.states, func(i index) {
@@ -44,8 +45,8 @@ func tracePicking(p *pass, scores column, last vec, next column) vec {
 }
 
 // traceFetching reads, for each lane, the moves into its next state.
-func traceFetching(p *pass, scores column, last vec, next column) vec {
-	next.set(only, last.choose(p.splat(addr{base: p.self, field: "Pass_States"}), next.get(only)))
+func traceFetching(p *pass, scores, next column) vec {
+	next.set(only, p.marked().choose(p.splat(addr{base: p.self, field: "Pass_States"}), next.get(only)))
 	rows := make([]*reg, p.lanes)
 	for lane := range rows {
 		rows[lane] = p.loadInt(addr{base: p.self, field: "Pass_Next", offset: 8 * lane}, 8)
@@ -76,12 +77,12 @@ func (a argmax) offer(v vec) {
 
 func pointers(b *builder) {
 	p := newPass(b)
-	p.forwards(func() { packPointers(p, p.tile("Density"), p.marked(), 8).store(p.perCell("Path")) })
+	p.forwards(func() { packPointers(p, p.tile("Density"), 8).store(p.perCell("Path")) })
 }
 
 // packPointers gives, in byte j of each lane, the best state from which to enter state j, times factor.
 // In a lane whose sequence ends, every byte is the best state.
-func packPointers(p *pass, scores column, last vec, factor uint64) vec {
+func packPointers(p *pass, scores column, factor uint64) vec {
 	arrivals := p.field("Arrivals")
 	best := func(score func(i int) vec, unit uint64) vec {
 		top, state := score(0), p.bits(0)
@@ -98,5 +99,9 @@ func packPointers(p *pass, scores column, last vec, factor uint64) vec {
 			return scores.get(index{plus: i}).add(p.splat(addr{base: arrivals, offset: 8 * (j*p.fixed + i)}))
 		}, 1<<(8*j)))
 	}
-	return last.choose(best(func(i int) vec { return scores.get(index{plus: i}) }, math.MaxUint64/0xff), word.vec)
+	result := word.variable()
+	p.ifMarked(func(choose func(yes, no vec) vec) {
+		result.set(choose(best(func(i int) vec { return scores.get(index{plus: i}) }, math.MaxUint64/0xff), result))
+	})
+	return result
 }
