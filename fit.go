@@ -57,7 +57,7 @@ type FitOptions struct {
 	Plain bool `json:"plain,omitempty"`
 	// NoFloors leaves out the floors that make what training never showed rare, as a Start of "free" does.
 	NoFloors bool `json:"no_floors,omitempty"`
-	// Starts is the number of fresh starts. By default small problems get hundreds and large ones 24.
+	// Starts is the number of fresh starts. By default the search makes as many as the evidence asks for.
 	Starts int `json:"starts,omitempty"`
 	// Seed picks the starts. The same seed gives the same model, whatever Threads is.
 	Seed    uint64 `json:"seed,omitempty"`

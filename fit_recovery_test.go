@@ -113,6 +113,17 @@ func TestFitRecoversEveryFamily(t *testing.T) {
 	}
 }
 
+// sortComponents orders each state's two components by their means, since nothing else tells them apart.
+func sortComponents(m emission.Mixture) {
+	for j, means := range m.Mean {
+		if means[0][0] > means[1][0] {
+			slices.Reverse(m.Weights[j])
+			slices.Reverse(m.Mean[j])
+			slices.Reverse(m.SD[j])
+		}
+	}
+}
+
 // recover wants the search to do as well as EM from the truth, and to end near the truth.
 func (c truth) recover(t *testing.T, rng *rand.Rand, states int, missing float64) {
 	const stepsPerState, standardErrors = 250, 8
@@ -124,7 +135,11 @@ func (c truth) recover(t *testing.T, rng *rand.Rand, states int, missing float64
 	if got, want := m.Summary().Maximum, fitted(t, data, trellis.FitOptions{Init: model}).Summary().Maximum; got < want-0.01 {
 		t.Errorf("the search reaches %v, and EM from the truth %v", got, want)
 	}
-	got, _ := must(trellis.New(m.Spec())).Blocks()[0].Parameters() // a fitted ar block works about another origin
+	spec := m.Spec()
+	if mixture, ok := spec.Emissions[0].(emission.Mixture); ok {
+		sortComponents(mixture)
+	}
+	got, _ := must(trellis.New(spec)).Blocks()[0].Parameters() // a fitted ar block works about another origin
 	want, scales := model.Blocks()[0].Parameters()
 	for k := range want {
 		if math.Abs(got[k]-want[k]) > standardErrors*scales[k]/math.Sqrt(stepsPerState) {

@@ -94,6 +94,8 @@ func TestARemoteSearchSharesItsPasses(t *testing.T) {
 	f, o := &far{data: farData()}, trellis.FitOptions{States: 3, Blocks: blockOfX("")}
 	got, want := must(trellis.FitRemote(t.Context(), f.remote(300), o)), fitted(t, f.data, o)
 	near(t, "means", meansOf(got), meansOf(want), 1e-3)
+	o.States = 4 // the spare state leaves several leaders to compare
+	must(trellis.FitRemote(t.Context(), f.remote(300), o))
 	if f.widest < 2 {
 		t.Errorf("no pass of the %d had more than one model", f.passes)
 	}

@@ -87,6 +87,9 @@ func summarise(r *learn.Result, states []string) *FitSummary {
 	warn(r.Collapsed, "collapsed onto one value or a few points, so its spread is floored or unreliable and the likelihood is inflated; "+
 		"use fewer states, mark sentinel values as missing, or take a family that allows repeats, such as gamma for zeros")
 	warn(r.Separated, "the covariates predict its moves perfectly, so their effects are only large, not known; use fewer covariates, or more data")
+	if r.Doubtful {
+		s.Warnings = append(s.Warnings, "the search had to stop before its restarts agreed, so a better fit may exist; try another seed, more starts or fewer states")
+	}
 	switch {
 	case r.Stop == learn.Capped && r.Iterations > 0:
 		s.Warnings = append(s.Warnings, fmt.Sprintf("not converged after %d iterations; raise the cap, or fit again from this model", r.Iterations))

@@ -56,7 +56,7 @@ func TestUnlabelledRowsDoNotTakeTheStatesOver(t *testing.T) {
 		data := beside(noisy(rng, "x", on, 2), noisy(rng, "y", runsOf(rng, c.rows, 100), 6))
 		labelled := beside(data, labelsOf("label", on, c.known))
 		accuracy := func(weight *float64) float64 {
-			return accuracyOf(fitted(t, labelled, trellis.FitOptions{Labels: "label", UnlabelledWeight: weight, Starts: 4}), data, on)
+			return accuracyOf(fitted(t, labelled, trellis.FitOptions{Labels: "label", UnlabelledWeight: weight, Starts: 12}), data, on)
 		}
 		chosen, without, whole := accuracy(nil), accuracy(new(0.0)), accuracy(new(1.0))
 		if chosen < without-0.01 || without < 0.85 || whole > 0.8 {

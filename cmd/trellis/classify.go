@@ -30,7 +30,7 @@ func classifyCommand(s *settings) *cobra.Command {
 		if slices.Contains(args[1:], "-") {
 			return usagef("only DATA can be standard input, because a model's file names its class")
 		}
-		if err := s.spare(args...); err != nil {
+		if err := s.checkOutput(args...); err != nil {
 			return err
 		}
 		classes, err := loadClasses(args[1:], *priors)

@@ -10,8 +10,8 @@ import (
 	"github.com/trellis-hmm/trellis/internal/files"
 )
 
-// spare refuses, before any work is done, an -o that cannot be written or that is being read.
-func (s *settings) spare(inputs ...string) error {
+// checkOutput refuses, before any work is done, an -o that cannot be written or that is being read.
+func (s *settings) checkOutput(inputs ...string) error {
 	if s.toStandardOutput() {
 		return nil
 	}

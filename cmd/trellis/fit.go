@@ -20,7 +20,7 @@ import (
 
 type fitting struct {
 	*settings
-	strip         strip
+	sketch        pathSketch
 	options       trellis.FitOptions
 	columns, ties []string
 	states, init  string
@@ -61,7 +61,7 @@ func fitCommand(s *settings) *cobra.Command {
 	flags.IntVar(&f.options.MaxIterations, "max-iter", 5000, "the cap on iterations; 0 only scores the starting model")
 	flags.Float64Var(&f.options.Tolerance, "tolerance", 0, "stop when this much log-likelihood is left to gain (default: 1e-6 + 2e-9 a row)")
 	flags.BoolVar(&f.options.Plain, "plain", false, "plain EM, without acceleration")
-	flags.IntVar(&f.options.Starts, "starts", 0, "the number of fresh starts (default: hundreds for small data, at least 24)")
+	flags.IntVar(&f.options.Starts, "starts", 0, "the number of fresh starts (default: as many as the evidence asks for)")
 	flags.Uint64Var(&f.options.Seed, "seed", 1, "picks the starts")
 	f.knowledgeFlags(c)
 	s.readsData(c)
@@ -134,7 +134,7 @@ func (f *fitting) parse(c *cobra.Command) error {
 }
 
 func (f *fitting) run(path string) (err error) {
-	if err := f.spare(path, f.init); err != nil {
+	if err := f.checkOutput(path, f.init); err != nil {
 		return err
 	}
 	if f.init != "" {
@@ -150,7 +150,7 @@ func (f *fitting) run(path string) (err error) {
 		}
 		in.selection.Carried = f.options.Carried()
 		erase := f.showProgress()
-		model, err := trellis.FitBatches(in.ctx, f.strip.watch(in.batches()), f.options)
+		model, err := trellis.FitBatches(in.ctx, f.sketch.watch(in.batches()), f.options)
 		erase()
 		if model == nil {
 			return in.Explain(withAdvice(err), 0)
@@ -191,7 +191,7 @@ func (f *fitting) summarise(model *trellis.Model) error {
 			p.effects(model)
 		}
 		p.emissions(model)
-		f.strip.draw(&p, model, f.reading.Threads)
+		f.sketch.draw(&p, model, f.reading.Threads)
 	}
 	p.summary(summary)
 	err := p.save(os.Stderr)

@@ -144,7 +144,7 @@ func (s *settings) ask(modelPath, dataPath string, answer func(*query) error) er
 	if modelPath == "-" && (dataPath == "-" || slices.Contains(s.moreData, "-")) {
 		return usagef("only one of MODEL and DATA can be standard input")
 	}
-	if err := s.spare(modelPath, dataPath); err != nil {
+	if err := s.checkOutput(modelPath, dataPath); err != nil {
 		return err
 	}
 	model, err := loadModel(modelPath)

@@ -17,20 +17,20 @@ import (
 // silent must not hold up the others, and none is known to have ended until the pipe does.
 func (q *query) settle(live *trellis.Live, each func(*answered) error) (err error) {
 	mixed := q.selection.Sequence != "" && q.selection.Positions == nil // BED and bedGraph take one sequence after another
-	h := newHolder(len(q.states), !mixed || !q.Live(), each)
-	defer func() { err = errors.Join(err, live.Close(), h.store.Close()) }()
+	pending := newPendingRows(len(q.states), !mixed || !q.Live(), each)
+	defer func() { err = errors.Join(err, live.Close(), pending.store.Close()) }()
 	chunks, left := q.Chunks(q.ctx, q.selection), map[string]int(nil)
 	if mixed && !q.Live() {
 		chunks, left = counted(chunks)
 	}
 	var current []string
 	err = q.follow(chunks, live.Rows, func(chunk *dataset.Chunk) error {
-		hold := sync.OnceValue(func() error { return h.hold(chunk) }) // only if the rows are accepted
+		addRows := sync.OnceValue(func() error { return pending.add(chunk) }) // only if the rows are accepted
 		err := live.Push(chunk.Batch, func(s trellis.Settled) error {
-			if err := hold(); err != nil {
+			if err := addRows(); err != nil {
 				return err
 			}
-			return h.answer(s)
+			return pending.answer(s)
 		})
 		if err != nil {
 			return err
@@ -47,23 +47,23 @@ func (q *query) settle(live *trellis.Live, each func(*answered) error) (err erro
 				current = []string{name}
 			}
 		}
-		err = hold()
+		err = addRows()
 		for i := 0; err == nil && i < len(ended); i++ {
-			h.end(ended[i])
-			err = live.End(ended[i], h.answer)
+			pending.end(ended[i])
+			err = live.End(ended[i], pending.answer)
 		}
-		return errors.Join(err, h.flush())
+		return errors.Join(err, pending.flush())
 	})
 	if err != nil {
 		return err
 	}
-	for _, name := range slices.Collect(maps.Keys(h.sequences)) {
-		h.end(name)
+	for _, name := range slices.Collect(maps.Keys(pending.sequences)) {
+		pending.end(name)
 	}
-	if err := live.EndAll(h.answer); err != nil {
+	if err := live.EndAll(pending.answer); err != nil {
 		return err
 	}
-	return h.flush()
+	return pending.flush()
 }
 
 // counted reads all chunks before it yields the first, by when the map has each sequence's rows.

@@ -17,8 +17,6 @@ type pathSketch struct {
 	cut          bool // the data went on beyond these rows
 }
 
-type strip = pathSketch
-
 // watch passes the batches on, and keeps the first.
 func (s *pathSketch) watch(batches iter.Seq2[*series.Batch, error]) iter.Seq2[*series.Batch, error] {
 	const mostValues = 1 << 20

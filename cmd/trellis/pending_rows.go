@@ -53,15 +53,15 @@ type answeredRow struct {
 	probs    []float64
 }
 
-func newHolder(states int, ordered bool, each func(*answered) error) *pendingRows {
+func newPendingRows(states int, ordered bool, each func(*answered) error) *pendingRows {
 	return &pendingRows{
 		states: states, ordered: ordered, each: each, store: spill.Store{Budget: 16 << 20},
 		sequences: map[string]*pendingSequence{}, lengths: map[string]int{},
 	}
 }
 
-// hold adds a chunk's rows to those that wait.
-func (p *pendingRows) hold(chunk *dataset.Chunk) error {
+// add puts a chunk's rows with those that wait.
+func (p *pendingRows) add(chunk *dataset.Chunk) error {
 	p.echoed = chunk.Echo != nil
 	p.named = p.echoed && chunk.Echo.Names != nil
 	row := 0

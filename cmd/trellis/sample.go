@@ -59,7 +59,7 @@ func sampleCommand(s *settings) *cobra.Command {
 				return usagef("--%s is for reading DATA, and --steps reads none", flag)
 			}
 		}
-		if err := s.spare(args[0]); err != nil {
+		if err := s.checkOutput(args[0]); err != nil {
 			return err
 		}
 		model, err := loadModel(args[0])

@@ -22,7 +22,7 @@ func showCommand(s *settings) *cobra.Command {
 		Example: "  trellis show examples/umbrella.json",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if err := s.spare(args[0]); err != nil {
+			if err := s.checkOutput(args[0]); err != nil {
 				return err
 			}
 			model, err := loadModel(args[0])

@@ -33,7 +33,8 @@ type Fitter struct {
 	census         Census
 	named          map[int32]bool // the states that have labels
 	like           *engine.Model
-	rules          Rules // of the latest fit
+	rules          Rules         // of the latest fit
+	latest         *engine.Model // the result of the latest search
 	profiles       [][]series.Profile
 	steps          int // of all the data
 	localSteps     int // of those on this machine
@@ -66,6 +67,11 @@ func New(source Source, like *engine.Model, profiles [][]series.Profile, o Optio
 		}
 	}
 	f.steps = f.localSteps + source.UnseenSteps()
+	f.source, err = withPatterns(source, like, f.steps)
+	if err != nil {
+		return nil, err
+	}
+	f.weightedSource = f.source
 	for range min(parallel.Threads(o.Threads), 64) {
 		f.runners = append(f.runners, &engine.Runner{Threads: 1})
 	}

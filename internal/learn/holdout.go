@@ -209,8 +209,7 @@ func (f *Fitter) startFromLabels(runner *engine.Runner, blank *engine.Model, dat
 // are not those that the labels mean.
 func (f *Fitter) FromLabels(ctx context.Context, states int, rules Rules) (*Result, error) {
 	f.rules = rules
-	size, _ := f.effort(states)
-	data, _, err := f.labelledSample(size)
+	data, _, err := f.labelledSample(f.sampleSize(states))
 	if err != nil {
 		return nil, err
 	}

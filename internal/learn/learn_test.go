@@ -65,7 +65,7 @@ func TestKMeansSeparatesClusters(t *testing.T) {
 	for i := range points {
 		points[i] = []float64{100*float64(i%3) + rng.NormFloat64(), rng.NormFloat64()}
 	}
-	got := kMeans(rng, points, 3, 4)
+	got, _ := kMeans(rng, points, 3, 4)
 	if !slices.Equal(got, slices.Repeat(got[:3], 30)) || !slices.Equal(slices.Sorted(slices.Values(got[:3])), []int{0, 1, 2}) {
 		t.Errorf("got %v", got)
 	}

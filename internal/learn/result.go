@@ -25,7 +25,9 @@ type Result struct {
 	Iterations       int
 	Stop             Stop
 	Starts, Agreeing int
-	Shares           []float64 // of the steps, for each state
+	// Doubtful marks a search that had to stop while hardly any starts agreed.
+	Doubtful bool
+	Shares   []float64 // of the steps, for each state
 	Findings
 	rules Rules
 	// objective is Maximum plus the log of the prior.

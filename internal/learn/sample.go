@@ -11,7 +11,7 @@ import (
 // are evenly spaced. A few more lie where a column's level is highest and lowest, so that a short
 // regime is seen too. With entire, the windows widen to whole sequences instead.
 func sample(source Source, schema *series.Schema, steps, size int, entire bool) (*series.Batch, error) {
-	windows := int(math.Sqrt(float64(size)) / 8) // a larger sample has both more and longer ones
+	windows := max(int(math.Sqrt(float64(size))/8), size/512-64) // few enough to show long stays, and enough to be typical
 	width := size / windows
 	centre := func(window int) int { return (2*window + 1) * (steps / (2 * windows)) }
 	var extremes []extreme
@@ -62,12 +62,18 @@ func widened(ends []int, from, to int) (begin, end int) {
 
 func appendWindow(out, data *series.Batch, ends []int, from, to int) {
 	out.Append(data.Slice(from, to))
+	out.Lengths = append(out.Lengths, lengthsBetween(ends, from, to)...)
+}
+
+// lengthsBetween gives the lengths of the sequences, as far as they lie in some rows.
+func lengthsBetween(ends []int, from, to int) (lengths []int) {
 	sequence, _ := slices.BinarySearch(ends, from+1)
 	for ; from < to; sequence++ {
 		end := min(ends[sequence], to)
-		out.Lengths = append(out.Lengths, end-from)
+		lengths = append(lengths, end-from)
 		from = end
 	}
+	return lengths
 }
 
 // An extreme is the window so far in which a column, times a sign, holds the highest level.

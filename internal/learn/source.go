@@ -1,5 +1,6 @@
-// Package learn fits models by Baum-Welch. It makes varied starts (starts.go), races them on a sample
-// (race.go), and runs EM (em.go) from the best on all the data, which a Source holds.
+// Package learn fits models by Baum-Welch. A search (search.go) explores a sample by restarts (explore.go), as far as
+// the evidence asks (effort.go). It makes starts (starts.go, vary.go) and races them (race.go). EM (em.go) then takes the
+// best to its maximum on all the data, which a Source holds.
 package learn
 
 import (

@@ -159,7 +159,8 @@ func (f *Fitter) UnlabelledWeight() float64 { return f.unlabelled }
 
 // inMemory is the source of a sample, or of simulated data, under the fitter's weight.
 func (f *Fitter) inMemory(data *series.Batch) Source {
-	return Weigh(data, f.like.Layout, f.unlabelled)
+	source, _ := withPatterns(Weigh(data, f.like.Layout, f.unlabelled), f.like, data.Steps()) // reading memory cannot fail
+	return source
 }
 
 // Close removes any temporary files.

@@ -25,7 +25,7 @@ _OVERWRITTEN = (
 _TOO_FEW = "Fitting a model with %d free scalar parameters with only %d data points will result in a degenerate solution."
 
 # A search that only makes a start need not be thorough.
-ROUGH: dict[str, Any] = {"starts": 24, "max_iterations": 50, "no_floors": True}
+ROUGH: dict[str, Any] = {"starts": 8, "max_iterations": 50, "no_floors": True}
 
 
 def fit(hmm: "BaseHMM", X: Array, lengths: object) -> None:
