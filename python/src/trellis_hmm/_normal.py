@@ -9,7 +9,7 @@ import numpy as np
 from . import _job
 from ._bridge import Array
 from ._data import Batch
-from ._training import ROUGH
+from ._training import rough
 from .base import BaseHMM
 from .errors import OptionError
 from .model import Model
@@ -105,7 +105,7 @@ class NormalHMM(BaseHMM):
         """A model in which each point is a sequence of its own."""
         lone = Batch(len(points), points, lengths=np.ones(len(points), np.intp), layout=self._layout())
         options = {"states": count, "blocks": [self._block() | {"covariance": covariance}], "seed": self._search_seed()}
-        return Model._of(_job.finish(_job.start(lone, options | ROUGH, None)))
+        return Model._of(_job.finish(_job.start(lone, options | rough(count), None)))
 
     def _means(self, points: Array, clusters: Model) -> Array:
         return np.array(clusters.to_dict()["emissions"][0]["mean"])

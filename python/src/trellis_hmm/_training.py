@@ -24,8 +24,10 @@ _OVERWRITTEN = (
 )
 _TOO_FEW = "Fitting a model with %d free scalar parameters with only %d data points will result in a degenerate solution."
 
-# A search that only makes a start need not be thorough.
-ROUGH: dict[str, Any] = {"starts": 8, "max_iterations": 50, "no_floors": True}
+
+def rough(states: int) -> dict[str, Any]:
+    """The options of a search that only makes a start, and need not be thorough. Many states cost more for each start."""
+    return {"starts": max(4, 72 // states), "max_iterations": 50, "no_floors": True}
 
 
 def fit(hmm: "BaseHMM", X: Array, lengths: object) -> None:
@@ -145,7 +147,7 @@ def _complete(hmm: "BaseHMM", batch: Batch, missing: str) -> None:
     _assign(hmm, guesses, missing)
     if place in missing:
         if place not in guesses:
-            options = ROUGH | {"topology": "left-to-right" if onward else ""}
+            options = rough(n) | {"topology": "left-to-right" if onward else ""}
             guesses = hmm._parameters(_job.finish(_start_search(hmm, stand_in, options)))
         _match(hmm, batch, place, guesses[place])
 
