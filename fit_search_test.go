@@ -68,3 +68,21 @@ func TestSearchSaysWhenItIsInDoubt(t *testing.T) {
 		t.Errorf("an easy fit ends as %+v", m.Summary())
 	}
 }
+
+// One start cannot settle eight states, so the leaders are varied on further samples.
+func TestSearchOfLongDataGoesOnToOtherSamples(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	rng := rand.New(rand.NewPCG(6, 6))
+	truth := scatteredStates(rng, 8, 1)
+	data := simulate(rng, truth, 200_000, 0)
+	one := fitted(t, data, trellis.FitOptions{States: 8, Starts: 1, Threads: 1})
+	several := fitted(t, data, trellis.FitOptions{States: 8, Starts: 1, Threads: 5})
+	if got, want := one.Summary().Maximum, must(truth.Score(data)).Total; got < want {
+		t.Errorf("the search reaches %v, and the truth scores %v", got, want)
+	}
+	if !bytes.Equal(saved(one).Bytes(), saved(several).Bytes()) {
+		t.Error("the threads changed the model")
+	}
+}

@@ -73,8 +73,10 @@ def compare(names: list[str], seed: int, adapter: str, rivals: list[str]) -> dic
 def summary(rows: dict[tuple[str, str], Row], rivals: list[str]) -> str:
     parts = []
     for peer in rivals:
-        ratios = [row[peer] / row["one"] for row in rows.values()]
-        parts.append(f"vs {peer}: geomean {statistics.geometric_mean(ratios):.1f}x, worst {min(ratios):.1f}x")
+        # The peers ignore the zeros of `banded`, which would flatter the mean.
+        ratios = [row[peer] / row["one"] for (name, _), row in rows.items() if name != "banded"]
+        if ratios:
+            parts.append(f"vs {peer}, without banded: geomean {statistics.geometric_mean(ratios):.1f}x, worst {min(ratios):.1f}x")
     if gains := [row["one"] / row["two"] for (name, _), row in rows.items() if name != "short"]:
         parts.append(f"two threads, without short: geomean {statistics.geometric_mean(gains):.2f}x")
     return "; ".join(parts)

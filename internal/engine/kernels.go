@@ -165,7 +165,7 @@ func (w *worker) boundsPay() bool {
 	w.arrange(1, steps)
 	w.lanes[0] = lane{begin: w.steps / 2}
 	w.restart(logs)
-	w.pass.RowsRead = 0
+	w.pass.RowsRead, w.pass.RowsWasted = 0, 0
 	for from := 0; from < steps; from += w.tileSteps {
 		if !w.forwardTile(from, min(from+w.tileSteps, steps), 0, false) {
 			return false

@@ -10,11 +10,27 @@ import (
 // already. That changes no bit, and with many states it often leaves out most of the matrix.
 
 // FewestBounded is the fewest states for which the search for such states costs less than it saves.
-const FewestBounded = 32
+const FewestBounded = 64
 
 // Bounds are what that needs of a matrix in logs.
 type Bounds struct {
 	Stays, BestExits []float64 // for each state, its move to itself, and the best of its others
+}
+
+// maxOverOriginsTheCheaperWay reads every row while the bounds spare too few, and tries them again now and then.
+// The result is the same either way.
+func (p *Pass) maxOverOriginsTheCheaperWay(t int, out, x []float64) {
+	const otherRows = 48 // the work of finding the rows to read
+	n, before := len(x), p.RowsRead
+	if p.RowsWasted > 8*n {
+		dense{}.maxOverOrigins(p, t, out, x)
+		p.RowsRead += n
+		p.RowsWasted -= n / 32
+		return
+	}
+	p.maxOverOriginsInBounds(out, x)
+	cost := 3*(p.RowsRead-before)/2 + otherRows
+	p.RowsWasted = max(0, p.RowsWasted+cost-n)
 }
 
 // maxOverOriginsInBounds is maxOverOrigins for dense moves. x must be the latest scores.

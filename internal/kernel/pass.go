@@ -53,7 +53,8 @@ type Pass struct {
 
 	Counts []float64 // where BackwardWide adds each edge's expected count, by its Slot
 
-	RowsRead int // counts the rows of the matrix that Bounds did not spare
+	RowsRead   int // counts the rows of the matrix that Bounds did not spare
+	RowsWasted int // what Bounds have lately cost beyond reading every row
 
 	origins    []int
 	reversed   bool // see propagateInTurns

@@ -116,7 +116,7 @@ func (p *Pass) viterbiTransposed() {
 				copy(p.Predicted, p.Start)
 				p.Best[0] = 0
 			case p.Bounds != nil:
-				p.maxOverOriginsInBounds(p.Predicted, delta[:n])
+				p.maxOverOriginsTheCheaperWay(t, p.Predicted, delta[:n])
 			default:
 				dense{}.maxOverOrigins(p, t, p.Predicted, delta[:n])
 			}

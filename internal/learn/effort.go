@@ -126,6 +126,11 @@ func (e *exploration) wantsRestart() bool {
 	return hasRoom && !e.isConfirmed() && e.sinceBetter < mostIdle
 }
 
+// needsOtherSamples reports whether one sample has left the best of many states unsettled.
+func (e *exploration) needsOtherSamples() bool {
+	return e.states >= manyStates && e.movable() && len(e.ends) > 0 && !e.isConfirmed()
+}
+
 // isDoubtful reports whether the search had to stop while hardly any starts agreed.
 func (e *exploration) isDoubtful() bool {
 	const fewRuns = 3

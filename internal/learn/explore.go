@@ -31,8 +31,12 @@ type restartEnd struct {
 	weight int
 }
 
+func newExploration(s *searchSpace) *exploration {
+	return &exploration{searchSpace: s, winners: &race{searchSpace: s}, all: &race{searchSpace: s}}
+}
+
 func (s *searchSpace) explore(ctx context.Context) *exploration {
-	e := &exploration{searchSpace: s, winners: &race{searchSpace: s}, all: &race{searchSpace: s}}
+	e := newExploration(s)
 	tooFewRows := float64(s.seeder.data.Steps()) < float64(s.states)*s.fewestVisits // for any fit to be sound
 	if s.states == 1 || tooFewRows && s.Starts == 0 {
 		e.all.run(ctx, 1, s.fromNothing)

@@ -21,7 +21,7 @@ func TestASampleHoldsAShortRegimeAndCrossesNoBoundary(t *testing.T) {
 			data.Numbers.Values[step] += 1e6
 		}
 	}
-	got, err := sample(&Memory{Data: data}, &series.Schema{Numbers: []series.Field{{Name: "x"}}}, steps, size, false)
+	got, err := sample(&Memory{Data: data}, &series.Schema{Numbers: []series.Field{{Name: "x"}}}, steps, size, 0.5, false)
 	if err != nil || got.Validate() != nil || got.Steps() < size || got.Steps() > size*5/4 {
 		t.Fatalf("%d steps, %v, %v", got.Steps(), err, got.Validate())
 	}

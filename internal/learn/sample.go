@@ -8,12 +8,12 @@ import (
 )
 
 // sample takes about size of the source's steps, in windows that become sequences of their own. Most
-// are evenly spaced. A few more lie where a column's level is highest and lowest, so that a short
-// regime is seen too. With entire, the windows widen to whole sequences instead.
-func sample(source Source, schema *series.Schema, steps, size int, entire bool) (*series.Batch, error) {
+// are evenly spaced, each at offset (from 0 to 1) within its share of the data. A few more lie where a column's level is
+// highest and lowest, so that a short regime is seen too. With entire, the windows widen to whole sequences instead.
+func sample(source Source, schema *series.Schema, steps, size int, offset float64, entire bool) (*series.Batch, error) {
 	windows := max(int(math.Sqrt(float64(size))/8), size/512-64) // few enough to show long stays, and enough to be typical
 	width := size / windows
-	centre := func(window int) int { return (2*window + 1) * (steps / (2 * windows)) }
+	centre := func(window int) int { return int((float64(window) + offset) * float64(steps/windows)) }
 	var extremes []extreme
 	if !entire {
 		for column := range min(len(schema.Numbers), 4) {

@@ -2,7 +2,6 @@ package learn
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/trellis-hmm/trellis/internal/engine"
@@ -39,7 +38,14 @@ func (f *Fitter) Search(ctx context.Context, states int, rules Rules) (*Result, 
 	}
 	best := leaders[0]
 	if !f.isWhole(data) && best.err == nil {
-		best, err = f.playOffs(ctx, leaders, data.Steps())
+		field := f.contenders(leaders, data.Steps())
+		if e.needsOtherSamples() && data.Steps() < f.localSteps {
+			field, err = f.varyOnOtherSamples(ctx, space, field)
+			if err != nil {
+				return nil, err
+			}
+		}
+		best, err = f.playOffs(ctx, field, data.Steps())
 		if err != nil {
 			return nil, err
 		}
@@ -90,31 +96,6 @@ func (f *Fitter) seekRareStates(ctx context.Context, from *searchSpace, leaders 
 	return data, r.leaders, nil
 }
 
-// playOffs finds the best of the leaders on a sample. That can misjudge them, so they meet again on more and more of the data.
-func (f *Fitter) playOffs(ctx context.Context, field []*emRun, sampled int) (*emRun, error) {
-	const largest = 1 << 21
-	best := field[0]
-	field = slices.DeleteFunc(field, func(run *emRun) bool {
-		return best.objective-run.objective > 5*f.samplingNoise(sampled)
-	})
-	for size := sampled * sampleGrowth; 2*size < f.steps && size < largest && field[0].err == nil; size *= sampleGrowth {
-		data, err := f.sample(size)
-		if err != nil {
-			return nil, err
-		}
-		s := f.allData()
-		s.source = f.inMemory(data)
-		field = f.playOff(ctx, s, field, f.samplingNoise(data.Steps()))
-	}
-	if field[0].err != nil {
-		return field[0], nil
-	}
-	return f.playOff(ctx, f.allData(), field, 0)[0], nil
-}
-
-// samplingNoise is how far one run may fall behind another through the luck of a sample alone.
-func (f *Fitter) samplingNoise(steps int) float64 { return 0.1 * math.Sqrt(float64(steps)) * f.Weight }
-
 // sampleSize is the steps that the starts race on. More states need more, for their rarest to show.
 func (f *Fitter) sampleSize(states int) int {
 	columns := len(f.like.Schema.Numbers) + len(f.like.Schema.Symbols)
@@ -151,9 +132,12 @@ func (f *Fitter) newSearchSpace(data *series.Batch, states int, rules Rules) (*s
 }
 
 // sample takes all the data, unless they are much more than size.
-func (f *Fitter) sample(size int) (*series.Batch, error) {
+func (f *Fitter) sample(size int) (*series.Batch, error) { return f.sampleAt(size, 0.5) }
+
+// sampleAt is sample with its windows at another offset.
+func (f *Fitter) sampleAt(size int, offset float64) (*series.Batch, error) {
 	if f.localSteps > 2*size {
-		return sample(f.source, &f.like.Schema, f.localSteps, size, f.rules.onward())
+		return sample(f.source, &f.like.Schema, f.localSteps, size, offset, f.rules.onward())
 	}
 	out := f.like.Schema.Empty()
 	return out, f.source.Each(func(data *series.Batch) error {
@@ -189,50 +173,4 @@ func (f *Fitter) replicated(m *engine.Model, states int) (*engine.Model, error) 
 	blocks, err := pickStates(m, make([]int, states))
 	even := prob.Uniform(states)
 	return f.like.Under(engine.Conditions{}).With(even, transition.FromRows(slices.Repeat([][]float64{even}, states)), blocks), err
-}
-
-// playOff moves runs to other data, and keeps those that still have a chance. noise is that of their sampling.
-func (f *Fitter) playOff(ctx context.Context, s solver, field []*emRun, noise float64) []*emRun {
-	const round, rounds = 6, 5
-	moved := make([]*emRun, len(field))
-	s.source.Together(len(field), func(i int) {
-		if i == 0 || ctx.Err() == nil {
-			moved[i] = s.newRun(f.runner, s.loosened(field[i].model))
-		}
-	})
-	field = slices.DeleteFunc(moved, func(c *emRun) bool { return c == nil })
-	for until := round; until <= rounds*round && ctx.Err() == nil && (len(field) > 1 || noise > 0); until += round {
-		before := map[*emRun]float64{}
-		for _, c := range field {
-			before[c] = c.objective
-		}
-		s.source.Together(len(field), func(i int) { s.iterate(ctx, f.runner, field[i], until, nil) })
-		f.rank(field)
-		f.report("comparing", field[0])
-		best := field[0]
-		field = slices.DeleteFunc(s.distinct(field, len(field)), func(c *emRun) bool { return best.objective-c.objective > c.objective-before[c]+noise+5 })
-	}
-	f.rank(field)
-	return field
-}
-
-// loosened lifts the moves that a sample never showed, from which EM would take long to come back.
-func (s solver) loosened(m *engine.Model) *engine.Model {
-	lift := func(row, old []float64, by float64) {
-		allowed := float64(prob.Freedom(old) + 1)
-		for j, p := range old {
-			if p > 0 {
-				row[j] = p*(1-min(by*allowed, 1)) + min(by, 1/allowed)
-			}
-		}
-	}
-	layout, start, moves := m.Layout, make([]float64, m.States), m.Moves
-	lift(start, m.Start, 1)
-	if !m.Varies() {
-		moves = moves.Typical().Rebuilt(moves.Typical().Probs, func(row, old, _ []float64) { lift(row, old, 1e-6) })
-	}
-	if s.source == s.weightedSource {
-		layout = m.Under(s.rules.Conditions)
-	}
-	return s.rules.constrained(layout.With(start, moves, m.Blocks), m)
 }
