@@ -1984,7 +1984,8 @@ l4:
 	MOVD (Pass_FirstEdge+0)(R0), R9
 	ADD R6<<0, R9, R9
 	MOVD 8(R9), R9
-	MUL $48, R9
+	MOVD $48, R27
+	MUL R27, R9
 	MOVD (Pass_Edges+0)(R0), R10
 	ADD R10, R9
 	MOVD R9, R5
@@ -2474,7 +2475,8 @@ l8:
 	MOVD (Pass_FirstEdge+0)(R0), R9
 	ADD R5<<0, R9, R9
 	MOVD 8(R9), R9
-	MUL $48, R9
+	MOVD $48, R27
+	MUL R27, R9
 	MOVD (Pass_Edges+0)(R0), R10
 	ADD R10, R9
 	MOVD R9, R4
@@ -2712,7 +2714,8 @@ l4:
 	MOVD (Pass_FirstEdge+0)(R0), R9
 	ADD R6<<0, R9, R9
 	MOVD 8(R9), R9
-	MUL $48, R9
+	MOVD $48, R27
+	MUL R27, R9
 	MOVD (Pass_Edges+0)(R0), R10
 	ADD R10, R9
 	MOVD R9, R5
@@ -4036,7 +4039,8 @@ l4:
 	MOVD (Pass_FirstEdge+0)(R0), R7
 	ADD R4<<0, R7, R7
 	MOVD 8(R7), R7
-	MUL $48, R7
+	MOVD $48, R27
+	MUL R27, R7
 	MOVD (Pass_Edges+0)(R0), R8
 	ADD R8, R7
 	MOVD R7, R3
@@ -4577,7 +4581,8 @@ l8:
 	MOVD (Pass_FirstEdge+0)(R0), R8
 	ADD R5<<0, R8, R8
 	MOVD 8(R8), R8
-	MUL $48, R8
+	MOVD $48, R27
+	MUL R27, R8
 	MOVD (Pass_Edges+0)(R0), R9
 	ADD R9, R8
 	MOVD R8, R2
@@ -9173,7 +9178,8 @@ l3:
 	MOVD means_base+72(FP), R3
 	ADD R3, R2
 	MOVD R0, R3
-	MUL $3, R3
+	MOVD $3, R27
+	MUL R27, R3
 	MOVD out_base+0(FP), R4
 	ADD R4, R3
 	MOVD $0, R4
@@ -9202,7 +9208,8 @@ l6:
 	LSL $3, R6
 	ADD R6, R2
 	MOVD n+120(FP), R6
-	MUL $24, R6
+	MOVD $24, R27
+	MUL R27, R6
 	ADD R6, R3
 	ADD $8, R4
 	CMP R5, R4
@@ -9212,7 +9219,8 @@ l5:
 	MOVD means_base+72(FP), R3
 	ADD R3, R2
 	MOVD R0, R3
-	MUL $3, R3
+	MOVD $3, R27
+	MUL R27, R3
 	MOVD out_base+0(FP), R4
 	ADD R4, R3
 	MOVD $0, R4
@@ -9389,7 +9397,8 @@ l9:
 	LSL $3, R6
 	ADD R6, R2
 	MOVD n+120(FP), R6
-	MUL $24, R6
+	MOVD $24, R27
+	MUL R27, R6
 	ADD R6, R3
 	ADD $8, R4
 	CMP R5, R4
@@ -9443,7 +9452,8 @@ l12:
 	MOVD means_base+72(FP), R3
 	ADD R3, R2
 	MOVD R0, R3
-	MUL $3, R3
+	MOVD $3, R27
+	MUL R27, R3
 	MOVD out_base+0(FP), R4
 	ADD R4, R3
 	MOVD $0, R4
@@ -9464,7 +9474,8 @@ l15:
 	LSL $3, R6
 	ADD R6, R2
 	MOVD n+120(FP), R6
-	MUL $24, R6
+	MOVD $24, R27
+	MUL R27, R6
 	ADD R6, R3
 	ADD $8, R4
 	CMP R5, R4
@@ -9474,7 +9485,8 @@ l14:
 	MOVD means_base+72(FP), R3
 	ADD R3, R2
 	MOVD R0, R3
-	MUL $3, R3
+	MOVD $3, R27
+	MUL R27, R3
 	MOVD out_base+0(FP), R4
 	ADD R4, R3
 	MOVD $0, R4
@@ -9583,7 +9595,8 @@ l18:
 	LSL $3, R6
 	ADD R6, R2
 	MOVD n+120(FP), R6
-	MUL $24, R6
+	MOVD $24, R27
+	MUL R27, R6
 	ADD R6, R3
 	ADD $8, R4
 	CMP R5, R4
@@ -9625,7 +9638,8 @@ l21:
 	MOVD means_base+72(FP), R2
 	ADD R2, R1
 	MOVD R0, R2
-	MUL $3, R2
+	MOVD $3, R27
+	MUL R27, R2
 	MOVD out_base+0(FP), R3
 	ADD R3, R2
 	MOVD $0, R3
@@ -9642,7 +9656,8 @@ l24:
 	LSL $3, R5
 	ADD R5, R1
 	MOVD n+120(FP), R5
-	MUL $24, R5
+	MOVD $24, R27
+	MUL R27, R5
 	ADD R5, R2
 	ADD $8, R3
 	CMP R4, R3
@@ -9652,7 +9667,8 @@ l23:
 	MOVD means_base+72(FP), R2
 	ADD R2, R1
 	MOVD R0, R2
-	MUL $3, R2
+	MOVD $3, R27
+	MUL R27, R2
 	MOVD out_base+0(FP), R3
 	ADD R3, R2
 	MOVD $0, R3
@@ -9727,7 +9743,8 @@ l27:
 	LSL $3, R5
 	ADD R5, R1
 	MOVD n+120(FP), R5
-	MUL $24, R5
+	MOVD $24, R27
+	MUL R27, R5
 	ADD R5, R2
 	ADD $8, R3
 	CMP R4, R3
@@ -9749,7 +9766,8 @@ l2:
 	MOVD means_base+72(FP), R3
 	ADD R3, R2
 	MOVD R0, R3
-	MUL $3, R3
+	MOVD $3, R27
+	MUL R27, R3
 	MOVD out_base+0(FP), R4
 	ADD R4, R3
 	MOVD $0, R4
@@ -9918,7 +9936,8 @@ l5:
 	LSL $3, R6
 	ADD R6, R2
 	MOVD n+120(FP), R6
-	MUL $24, R6
+	MOVD $24, R27
+	MUL R27, R6
 	ADD R6, R3
 	ADD $8, R4
 	CMP R5, R4
@@ -9935,7 +9954,8 @@ l1:
 	MOVD means_base+72(FP), R2
 	ADD R2, R1
 	MOVD R0, R2
-	MUL $3, R2
+	MOVD $3, R27
+	MUL R27, R2
 	MOVD out_base+0(FP), R3
 	ADD R3, R2
 	MOVD $0, R3
@@ -10040,7 +10060,8 @@ l10:
 	LSL $3, R5
 	ADD R5, R1
 	MOVD n+120(FP), R5
-	MUL $24, R5
+	MOVD $24, R27
+	MUL R27, R5
 	ADD R5, R2
 	ADD $8, R3
 	CMP R4, R3

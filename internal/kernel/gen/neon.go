@@ -56,6 +56,9 @@ func (a arm) integer(o op, d *reg, with any) {
 	case o == opMinUnsigned:
 		a.b.emit("CMP %s, %s", from, d)
 		a.b.emit("CSEL HI, %s, %s, %[2]s", from, d)
+	case o == opMul && !isRegister: // MUL takes no constant, and R27 is the assembler's own scratch register
+		a.b.emit("MOVD %s, R27", immediate(with))
+		a.b.emit("MUL R27, %s", d)
 	default:
 		names := map[op]string{opSet: "MOVD", opAdd: "ADD", opSub: "SUB", opMul: "MUL", opAnd: "AND", opShiftLeft: "LSL"}
 		a.b.emit("%s %s, %s", names[o], immediate(with), d)
