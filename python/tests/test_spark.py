@@ -255,7 +255,8 @@ def test_losing_an_executor_changes_nothing(spark, frame, fitted, monkeypatch):
     def expect_and_kill(source, tasks):
         passes.append(tasks)
         if len(passes) == 5:
-            line = list(ancestors(source.blocks.mapPartitions(lambda _: [os.getpid()]).first()))
+            # A worker may end with its task, but its parent lives on.
+            line = list(ancestors(source.blocks.mapPartitions(lambda _: [os.getppid()]).first()))
             ours = line[: line.index(os.getpid())]  # only a process that this one started
             executor = next(pid for pid in ours if b"CoarseGrainedExecutorBackend" in Path(f"/proc/{pid}/cmdline").read_bytes())
             os.kill(executor, signal.SIGKILL)
