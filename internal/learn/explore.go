@@ -46,8 +46,7 @@ func (s *searchSpace) explore(ctx context.Context) *exploration {
 		before := e.winners.value()
 		e.restart(ctx)
 		if len(e.ends) > 1 && !e.isConfirmed() {
-			const crossing = 0.4
-			e.improve(ctx, e.winners, crossing, patience+len(e.ends))
+			e.improve(ctx, e.winners, crossingOfWinners, patience+len(e.ends))
 		}
 		e.sinceBetter++
 		if e.winners.value() > before+s.near() {
@@ -116,6 +115,9 @@ func (e *exploration) splitWidest(ctx context.Context, r *race) {
 		}
 	}
 }
+
+// crossingOfWinners is the share of variations that have two parents, where the leaders have each won a race.
+const crossingOfWinners = 0.4
 
 // patience is how many variations in a row must gain nothing to end a restart.
 const patience = 10

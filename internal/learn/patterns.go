@@ -24,9 +24,11 @@ type patterned struct {
 	counts   []float64    // of each pattern
 }
 
+const mostPatterns = 1 << 14
+
 // withPatterns returns a patterned source where that pays, and otherwise the source itself.
 func withPatterns(source Source, like *engine.Model, steps int) (Source, error) {
-	const fewestRepeats, mostPatterns, mostSteps = 12, 1 << 14, 1 << 25
+	const fewestRepeats, mostSteps = 12, 1 << 25
 	_, isTable := like.Blocks[0].(emission.Table)
 	hasOwnTable := isTable && len(like.Blocks) == 1
 	annotated := like.Labelled || like.Weighted || len(like.Moves.Fields()) > 0
@@ -111,7 +113,7 @@ func joinedByName(names []string, pieces [][]int32) (sequences [][]int32) {
 }
 
 // unnamedSymbols stand for the patterns, of which the engine needs only the number.
-var unnamedSymbols = sync.OnceValue(func() []string { return make([]string, 1<<14) })
+var unnamedSymbols = sync.OnceValue(func() []string { return make([]string, mostPatterns) })
 
 func patternField(patterns int) []series.Field {
 	return []series.Field{{Name: "pattern", Symbols: unnamedSymbols()[:patterns]}}

@@ -7,12 +7,13 @@ import (
 
 	"github.com/trellis-hmm/trellis/internal/engine"
 	"github.com/trellis-hmm/trellis/internal/prob"
+	"github.com/trellis-hmm/trellis/series"
 )
 
 // contenders are the leaders that may be behind only by the luck of a sample of so many steps.
 func (f *Fitter) contenders(leaders []*emRun, sampled int) []*emRun {
 	best := leaders[0]
-	return slices.DeleteFunc(leaders, func(run *emRun) bool {
+	return slices.DeleteFunc(slices.Clone(leaders), func(run *emRun) bool {
 		return best.objective-run.objective > 5*f.samplingNoise(sampled)
 	})
 }
@@ -20,8 +21,6 @@ func (f *Fitter) contenders(leaders []*emRun, sampled int) []*emRun {
 // varyOnOtherSamples adds to the field the best variation on each of a few more samples. Many states have maxima that
 // differ in their rare states, and the best of them on all the data need not be a maximum on any one sample.
 func (f *Fitter) varyOnOtherSamples(ctx context.Context, from *searchSpace, field []*emRun) ([]*emRun, error) {
-	const crossing = 0.4
-	started := from.started
 	for _, offset := range []float64{0.9, 0.3, 0.7, 0.1} {
 		if ctx.Err() != nil {
 			break
@@ -30,20 +29,29 @@ func (f *Fitter) varyOnOtherSamples(ctx context.Context, from *searchSpace, fiel
 		if err != nil {
 			return nil, err
 		}
-		space, err := f.newSearchSpace(data, from.states, f.rules)
+		r, err := f.raceOn(ctx, data, from, field, f.samplingNoise(data.Steps()))
 		if err != nil {
 			return nil, err
 		}
-		space.started = started
-		r := &race{searchSpace: space}
-		r.admit(f.playOff(ctx, space.solver, field, f.samplingNoise(data.Steps())))
-		newExploration(space).improve(ctx, r, crossing, patience)
-		started = space.started
+		newExploration(r.searchSpace).improve(ctx, r, crossingOfWinners, patience)
+		from = r.searchSpace
 		if r.leaders[0].err == nil {
 			field = append(field, r.leaders[0])
 		}
 	}
 	return field, nil
+}
+
+// raceOn carries a search to another sample. The runs of the field that survive a play-off there lead the new race.
+func (f *Fitter) raceOn(ctx context.Context, data *series.Batch, from *searchSpace, field []*emRun, noise float64) (*race, error) {
+	space, err := f.newSearchSpace(data, from.states, f.rules)
+	if err != nil {
+		return nil, err
+	}
+	space.started = from.started
+	r := &race{searchSpace: space}
+	r.admit(f.playOff(ctx, space.solver, field, noise))
+	return r, nil
 }
 
 // playOffs finds the best of the leaders on a sample. That can misjudge them, so they meet again on more and more of the data.

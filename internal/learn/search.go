@@ -79,17 +79,14 @@ func (f *Fitter) seekRareStates(ctx context.Context, from *searchSpace, leaders 
 	if err != nil {
 		return nil, nil, err
 	}
-	space, err := f.newSearchSpace(data, from.states, f.rules)
+	r, err := f.raceOn(ctx, data, from, leaders, 0)
 	if err != nil {
 		return nil, nil, err
 	}
-	space.started = from.started
-	r := &race{searchSpace: space}
-	r.admit(f.playOff(ctx, space.solver, leaders, 0))
 	for r.leaders[0].err == nil && ctx.Err() == nil {
 		before := r.value()
 		r.run(ctx, tries, r.fromOddest)
-		if r.value() <= before+space.much() {
+		if r.value() <= before+r.much() {
 			break
 		}
 	}
